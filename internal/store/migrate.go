@@ -1,0 +1,47 @@
+package store
+
+import (
+	"context"
+	"database/sql"
+	"fmt"
+)
+
+// migrations brings the database from one version to the next; the version is
+// how many have run. Add to the end, and never change one that was released.
+func migrations() []string {
+	return []string{
+		`CREATE TABLE annotation (
+			sha256 TEXT NOT NULL, architecture TEXT NOT NULL,
+			kind TEXT NOT NULL, address INTEGER NOT NULL, key TEXT NOT NULL, value TEXT NOT NULL,
+			PRIMARY KEY (sha256, architecture, kind, address, key)
+		) WITHOUT ROWID;
+		CREATE TABLE annotation_revision (
+			sha256 TEXT NOT NULL, architecture TEXT NOT NULL, revision INTEGER NOT NULL,
+			PRIMARY KEY (sha256, architecture)
+		) WITHOUT ROWID`,
+	}
+}
+
+func migrate(ctx context.Context, db *sql.DB) error {
+	steps := migrations()
+	var version int
+	if err := db.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil || version == len(steps) {
+		return err
+	}
+	return transact(ctx, db, func(tx *sql.Tx) error {
+		// Another process may have migrated while this one waited for the lock.
+		if err := tx.QueryRowContext(ctx, "PRAGMA user_version").Scan(&version); err != nil {
+			return err
+		}
+		if version < 0 || version > len(steps) {
+			return fmt.Errorf("it has version %d, and this rea reads up to %d; upgrade rea", version, len(steps))
+		}
+		for _, step := range steps[version:] {
+			if _, err := tx.ExecContext(ctx, step); err != nil {
+				return err
+			}
+		}
+		_, err := tx.ExecContext(ctx, fmt.Sprintf("PRAGMA user_version = %d", len(steps)))
+		return err
+	})
+}

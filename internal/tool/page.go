@@ -1,0 +1,54 @@
+package tool
+
+const (
+	// DefaultLimit is the most items in a page when the caller sets no limit.
+	DefaultLimit = 200
+	// DefaultPageBytes ends such a page early, so that with its Evidence
+	// envelope it stays under the 40 KB that clients accept.
+	DefaultPageBytes = 32 << 10
+)
+
+// Paging is embedded in the arguments of a tool that returns a Page.
+type Paging struct {
+	Offset int  `json:"offset,omitzero" min:"0" default:"0" doc:"Index of the first item; pass the last page's next_offset."`
+	Limit  *int `json:"limit,omitzero" min:"1" doc:"Most items to return. Without it, 200, or as many as fit in 40 KB."`
+}
+
+// Page is a part of a list.
+type Page[T any] struct {
+	Items      []T  `json:"items"`
+	Total      int  `json:"total"`
+	NextOffset *int `json:"next_offset"`
+}
+
+// Paginate builds the requested page of a list of total items, calling item
+// only for those on it.
+func Paginate[T any](p Paging, total int, item func(i int) T) Page[T] {
+	limit := DefaultLimit
+	if p.Limit != nil {
+		limit = *p.Limit
+	}
+	start := min(p.Offset, total)
+	end := start + min(limit, total-start)
+	page := Page[T]{Items: make([]T, 0, end-start), Total: total}
+	size := 0
+	for i := start; i < end; i++ {
+		next := item(i)
+		if p.Limit == nil {
+			if size += Size(next) + 1; size > DefaultPageBytes && i > start {
+				end = i
+				break
+			}
+		}
+		page.Items = append(page.Items, next)
+	}
+	if end < total {
+		page.NextOffset = &end
+	}
+	return page
+}
+
+// PageOf returns the requested page of items.
+func PageOf[T any](p Paging, items []T) Page[T] {
+	return Paginate(p, len(items), func(i int) T { return items[i] })
+}
