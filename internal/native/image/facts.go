@@ -1,0 +1,74 @@
+package image
+
+// State is an answer that may be unknown.
+type State uint8
+
+// The states.
+const (
+	Unknown State = iota
+	No
+	Partial
+	Yes
+)
+
+func (s State) String() string { return [...]string{"unknown", "no", "partial", "yes"}[s] }
+
+func stateOf(yes bool) State {
+	if yes {
+		return Yes
+	}
+	return No
+}
+
+// Mitigation is a defence that applies to the file's format and architecture.
+type Mitigation struct {
+	// Name is pie, nx, canary, relro, fortify, cet_ibt, cet_shadow_stack, bti,
+	// pac, aslr, high_entropy_aslr, cfg, safe_seh or signed.
+	Name   string
+	State  State
+	Reason string
+}
+
+// Toolchain is a compiler, linker, language or runtime that left its mark.
+type Toolchain struct {
+	Name    string // gcc, clang, msvc, mingw, go, rust, swift, objective-c, c++, .net, ...
+	Version string
+	Reason  string
+}
+
+// Facts is what orients a newcomer to a file.
+type Facts struct {
+	Mitigations []Mitigation
+	Toolchains  []Toolchain // the most telling first
+	BuildID     string      // GNU build id, Mach-O UUID, or PDB GUID and age
+	DebugFile   string      // the PDB or debug link that the file names
+	Stripped    bool        // it has no names for its local functions, Go's table aside
+	HasDWARF    bool
+	Entropy     float64  // of the code, in bits a byte; sampled in a large file
+	Packing     []string // signs of packing, in words
+	Overlay     Range    // file offsets of data appended after all that the headers describe
+}
+
+// Mitigation returns the state of the named mitigation, Unknown if it does not apply.
+func (f Facts) Mitigation(name string) State {
+	for _, m := range f.Mitigations {
+		if m.Name == name {
+			return m.State
+		}
+	}
+	return Unknown
+}
+
+func (f *Facts) mitigation(name string, state State, reason string) {
+	f.Mitigations = append(f.Mitigations, Mitigation{name, state, reason})
+}
+
+// Facts returns the file's mitigations, toolchain, identity and signs of packing.
+func (img *Image) Facts() Facts {
+	return img.facts.get(func() Facts {
+		var f Facts
+		img.reader.facts(&f)
+		//FACTS
+		return f
+	})
+}
