@@ -103,7 +103,9 @@ func (img *Image) debugBytes(index int, budget uint64) (b []byte, err error) {
 	default:
 		b = v.b
 	}
-	//RELOCATE
+	if elf != nil && img.Kind == Object {
+		b = elf.relocateDebug(uint64(index), b)
+	}
 	return b, err
 }
 

@@ -27,9 +27,12 @@ type elfFile struct {
 	end      uint64 // of the section headers
 	dynsyms  lazy[view]
 	versions lazy[map[uint64]elfVersion]
-	object   linkage // of a relocatable object
 	got      uint64
-	externs  map[uint64]uint64 // the address given to each undefined symbol of an object
+
+	// Of a relocatable object:
+	object       *objectLinker
+	commons      map[uint64]uint64 // the address given to each common symbol
+	largeIndexes view              // the sections of symbols, where 16 bits are too few
 }
 
 type elfSection struct {
@@ -51,7 +54,7 @@ func loadELF(img *Image) error {
 	if kind == elf.ET_REL {
 		f.layOutObject()
 	} else {
-		img.mapSegments()
+		img.mapSegments(img.Data)
 		f.checkSections()
 		f.readDynamic()
 		f.classify(kind)
@@ -195,7 +198,7 @@ func (f *elfFile) checkSections() {
 	for i := range img.Sections {
 		s := &img.Sections[i]
 		if s.Perm&Exec != 0 && s.Name == ".text" && f.sections[i].kind == elf.SHT_NOBITS {
-			if r := img.RegionAt(s.Address); r == nil || img.Bytes(s.Address) == nil {
+			if img.Bytes(s.Address) == nil {
 				img.Kind = DebugInfo
 			}
 		}
@@ -213,7 +216,7 @@ func (f *elfFile) checkSections() {
 }
 
 func (f *elfFile) codeSections() []CodeRange {
-	var code []CodeRange
+	code := f.object.stubRange()
 	for i, s := range f.img.Sections {
 		if !s.Loaded || s.Perm&Exec == 0 {
 			continue

@@ -97,7 +97,7 @@ type elfLinker struct {
 
 func (f *elfFile) linkage() linkage {
 	if f.img.Kind == Object {
-		return f.object
+		return f.object.out
 	}
 	k := &elfLinker{elfFile: f, types: f.dynamicTypes(), table: f.table(elf.DT_SYMTAB), imported: map[uint64]int32{}}
 	for i := range f.dynsym().len() / f.symbolSize() {

@@ -25,6 +25,8 @@ func (f *elfFile) symbol(table view, index uint64) elfSymbol {
 	switch {
 	case f.img.Kind == Object && s.section < elf.SHN_LORESERVE && int(s.section) < len(f.sections):
 		s.value += f.img.Sections[s.section].Address
+	case s.section == elf.SHN_XINDEX && f.largeIndexes.u32(4*index) < uint64(len(f.sections)):
+		s.value += f.img.Sections[f.largeIndexes.u32(4*index)].Address
 	case f.machine == elf.EM_ARM && s.kind == elf.STT_FUNC:
 		s.value &^= 1
 	}
@@ -95,6 +97,7 @@ func isMapping(name string) bool {
 func (f *elfFile) symbols() []Symbol {
 	table, names := f.symtab()
 	out := make([]Symbol, 0, (table.len()+f.dynsym().len())/f.symbolSize())
+	out = append(out, f.object.symbols()...)
 	out = f.appendSymbols(out, f.dynsym(), f.strings, FromDynsym)
 	return f.appendSymbols(out, table, names, FromSymtab)
 }
@@ -102,7 +105,7 @@ func (f *elfFile) symbols() []Symbol {
 func (f *elfFile) appendSymbols(out []Symbol, table, names view, source Source) []Symbol {
 	for i := range table.len() / f.symbolSize() {
 		s := f.symbol(table, i)
-		if addr, ok := f.externs[i]; ok && s.section == elf.SHN_COMMON {
+		if addr, ok := f.commons[i]; ok && s.section == elf.SHN_COMMON {
 			s.value = addr
 		} else if !f.inMemory(s) {
 			continue

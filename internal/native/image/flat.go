@@ -27,7 +27,7 @@ func loadFlat(img *Image, id Identity, opts Options) error {
 		}
 	}
 	img.Segments = []Segment{{Name: "image", Address: img.Base, Size: size, FileSize: size, Perm: Read | Write | Exec, Loaded: true}}
-	img.mapSegments()
+	img.mapSegments(img.Data)
 	img.setCode(nil)
 	return nil
 }
@@ -85,7 +85,7 @@ func loadMZ(img *Image) error {
 	if newer := string(v.sub(v.u32(0x3c), 2).b); newer == "NE" || newer == "LE" || newer == "LX" {
 		img.note("this is the DOS stub of an %s program, whose own segments are not read", newer)
 	}
-	img.mapSegments()
+	img.mapSegments(img.Data)
 	img.setCode(nil)
 	return nil
 }

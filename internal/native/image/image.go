@@ -209,14 +209,19 @@ func (img *Image) loadHeaders(opts Options) error {
 		err = loadELF(img)
 	case DOSMZ:
 		err = loadMZ(img)
-	//FORMATS
+	case PE:
+		err = loadPE(img)
+	case MachO:
+		err = loadMachO(img, 0, uint64(len(img.Data)))
+	case MachOUniversal:
+		err = loadUniversal(img, opts.Architecture)
 	default:
 		return &FormatError{Identity: id}
 	}
 	if reason, ok := errors.AsType[damage](err); ok {
 		return &FormatError{Identity: id, Reason: string(reason)}
 	}
-	if err == nil && opts.Architecture != "" && opts.Architecture != img.Architecture && len(img.Slices) == 0 {
+	if err == nil && opts.Architecture != "" && opts.Architecture != img.Architecture && opts.Architecture != img.Machine && len(img.Slices) == 0 {
 		return &OptionError{"architecture", fmt.Sprintf("the file holds only %s code, not %q; leave the architecture out", img.Machine, opts.Architecture)}
 	}
 	return err

@@ -159,6 +159,9 @@ func (img *Image) GOTBase() uint64 { return img.reader.gotBase() }
 
 // RelocationType returns the format's own name for the type of r, as in R_X86_64_GLOB_DAT.
 func (img *Image) RelocationType(r Relocation) string {
+	if r.Type == objectSlot {
+		return "synthetic slot"
+	}
 	if name := img.reader.relocationType(r.Type); name != "" {
 		return name
 	}

@@ -75,11 +75,13 @@ type Region struct {
 	Bytes  []byte
 	Offset uint64
 	Perm   Perm
+	// Synthetic memory stands in for what a linker would add to an Object. It has no Offset.
+	Synthetic bool
 }
 
 // mapSegments maps the loaded segments. Where two overlap, the one that starts later wins.
-func (img *Image) mapSegments() {
-	file := img.view(img.Data)
+func (img *Image) mapSegments(data []byte) {
+	file := img.view(data)
 	var regions []Region
 	for _, s := range img.Segments {
 		if !s.Loaded || s.Size == 0 {
@@ -111,7 +113,7 @@ func disjoint(regions []Region) []Region {
 			}
 			end := min(top.End, limit)
 			part := view{b: top.Bytes}.sub(at-top.Start, end-at).b
-			out = append(out, Region{Range{at, end}, part, top.Offset + at - top.Start, top.Perm})
+			out = append(out, Region{Range{at, end}, part, top.Offset + at - top.Start, top.Perm, false})
 			at = end
 		}
 	}
@@ -187,17 +189,17 @@ func (img *Image) ReadOnly(addr uint64) bool {
 
 // Offset returns where in the file the byte at addr is.
 func (img *Image) Offset(addr uint64) (uint64, bool) {
-	if img.Bytes(addr) == nil {
+	r := img.RegionAt(addr)
+	if img.Bytes(addr) == nil || r.Synthetic {
 		return 0, false
 	}
-	r := img.RegionAt(addr)
 	return r.Offset + addr - r.Start, true
 }
 
 // Address returns the lowest address at which the file's byte at offset is mapped.
 func (img *Image) Address(offset uint64) (uint64, bool) {
 	for _, r := range img.regions {
-		if offset >= r.Offset && offset-r.Offset < uint64(len(r.Bytes)) {
+		if !r.Synthetic && offset >= r.Offset && offset-r.Offset < uint64(len(r.Bytes)) {
 			return r.Start + offset - r.Offset, true
 		}
 	}
