@@ -102,7 +102,9 @@ func (o operand) isGeneral() bool {
 	return false
 }
 
-func (o operand) isVector() bool { return o.kind != 0 && o.kind != 'p' && !o.isGeneral() }
+func (o operand) isVector() bool {
+	return o.kind != 0 && o.kind != 'p' && o.kind != 'z' && !o.isGeneral()
+}
 
 // isElement reports whether o is one lane of a vector.
 func (o operand) isElement() bool {
