@@ -1,5 +1,10 @@
 package image
 
+import (
+	"fmt"
+	"strings"
+)
+
 // State is an answer that may be unknown.
 type State uint8
 
@@ -68,7 +73,60 @@ func (img *Image) Facts() Facts {
 	return img.facts.get(func() Facts {
 		var f Facts
 		img.reader.facts(&f)
-		//FACTS
+		f.HasDWARF = img.debugSection("info") >= 0
+		img.findToolchains(&f)
+		img.findPacking(&f)
 		return f
 	})
+}
+
+// libraryMitigations finds the defences that show as calls into the C library.
+// In a static file they leave no import, so their absence proves nothing.
+func (img *Image) libraryMitigations(out *Facts, static bool) {
+	report := func(name, what string, match func(string) bool) {
+		for _, imp := range img.Imports() {
+			if match(imp.Name) {
+				out.mitigation(name, Yes, fmt.Sprintf("it imports %q", imp.Name))
+				return
+			}
+		}
+		for _, s := range img.Symbols() {
+			if match(s.Name) {
+				out.mitigation(name, Yes, fmt.Sprintf("it contains %q", s.Name))
+				return
+			}
+		}
+		if static && out.Stripped || !img.RelocationsComplete() && img.Kind != Object {
+			out.mitigation(name, Unknown, "it has no symbols or complete imports that would show "+what)
+		} else {
+			out.mitigation(name, No, "it does not refer to "+what)
+		}
+	}
+	report("canary", "__stack_chk_fail", func(name string) bool { return strings.HasPrefix(name, "__stack_chk_") })
+	report("fortify", "a checked function such as __memcpy_chk", func(name string) bool {
+		return strings.HasPrefix(name, "__") && strings.HasSuffix(name, "_chk")
+	})
+}
+
+// namesMostCode reports whether a symbol table has local functions, or as many names as there are starts.
+func (img *Image) namesMostCode(source Source, starts int) bool {
+	named := 0
+	for _, s := range img.Symbols() {
+		if s.Kind == Function && s.Source == source {
+			if named++; s.Binding == Local {
+				return true
+			}
+		}
+	}
+	return named > 0 && named >= starts && img.Go() == nil
+}
+
+// imports reports whether the name of an import starts with prefix.
+func (img *Image) imports(prefix string) bool {
+	for _, imp := range img.Imports() {
+		if strings.HasPrefix(imp.Name, prefix) {
+			return true
+		}
+	}
+	return false
 }

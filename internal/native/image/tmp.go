@@ -1,3 +1,0 @@
-package image
-
-func (f *elfFile) facts(*Facts) {}
