@@ -1,6 +1,8 @@
 package arm64
 
 import (
+	"strings"
+
 	"rea/internal/native/ir"
 	"rea/internal/native/isa"
 )
@@ -14,7 +16,8 @@ func (a arch) Decode(code []byte, addr uint64, out *isa.Inst) bool {
 	if !ok {
 		return false
 	}
-	*out = isa.Inst{Len: 4, Traits: in.traits, Dest: ir.NoReg, Via: ir.NoReg, Operand: isa.Operand{Base: ir.NoReg}}
+	*out = isa.Inst{} // a filled literal would be built on the stack and copied, which stalls
+	out.Len, out.Traits, out.Dest, out.Via, out.Operand.Base = 4, in.traits, ir.NoReg, ir.NoReg, ir.NoReg
 	for _, o := range in.outputs {
 		if o.isGeneral() && !in.isZero(o) {
 			out.Writes |= 1 << in.reg(o.field)
@@ -34,6 +37,8 @@ func (a arch) Decode(code []byte, addr uint64, out *isa.Inst) bool {
 		out.Writes = 1 << X0
 	case in.class >= classMove && in.class <= classPage:
 		in.describeValue(out)
+	case in.class == classInteger && len(in.outputs) > 0 && out.Writes == 0 && !strings.HasSuffix(in.name, "s"):
+		out.Traits |= isa.Unusual // it sets no flags and throws its result away
 	}
 	return true
 }
@@ -98,7 +103,8 @@ func (in inst) describeValue(out *isa.Inst) {
 
 func (in inst) describeAccess(out *isa.Inst) {
 	base := ir.Reg(in.reg(fieldN))
-	out.Operand = isa.Operand{Use: in.use(), Base: base, Size: in.accessed(), Indexed: in.mode == modeIndex}
+	out.Operand.Use, out.Operand.Base, out.Operand.Size = in.use(), base, in.accessed()
+	out.Operand.Indexed = in.mode == modeIndex
 	switch {
 	case in.mode == modeLiteral:
 		out.Operand.Base, out.Operand.Disp = ir.NoReg, int64(in.target())

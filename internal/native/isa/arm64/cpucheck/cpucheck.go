@@ -141,6 +141,9 @@ func (c *checker) compare(t *trial, cpu *record) string {
 }
 
 func (c *checker) compareRegisters(t *trial, m *ir.Machine, cpu *record) string {
+	mayBeUnknown := slices.ContainsFunc(c.code.Insts, func(in ir.Inst) bool {
+		return in.Op == ir.Intrinsic || in.Op == ir.FloatToInt || in.Op == ir.FloatToUint
+	})
 	for r, reg := range c.arch.Machine().Registers[:arm64.TPIDR] {
 		var want uint64
 		if r < numRegs {
@@ -150,6 +153,9 @@ func (c *checker) compareRegisters(t *trial, m *ir.Machine, cpu *record) string 
 		}
 		if reg.Class == isa.General && want != t.before.regs[r] && t.inst.Writes>>r&1 == 0 {
 			return reg.Name + " changes, but Decode does not say so"
+		}
+		if m.Unknown[r] && !mayBeUnknown {
+			return reg.Name + " is unspecified in the IR"
 		}
 		if got := m.Regs[r]; got != want && !m.Unknown[r] && (reg.Class != isa.Vector || !c.sameFloats(got, want)) {
 			return fmt.Sprintf("%s is %#x in the IR and %#x on the processor", reg.Name, got, want)

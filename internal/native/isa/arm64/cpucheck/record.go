@@ -9,6 +9,8 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+
+	"rea/internal/proc"
 )
 
 // The programs that a check needs.
@@ -119,12 +121,11 @@ func execute(ctx context.Context, trials []trial) ([]record, error) {
 }
 
 func output(ctx context.Context, dir, program string, args ...string) ([]byte, error) {
-	var stderr bytes.Buffer
-	cmd := exec.CommandContext(ctx, program, args...)
-	cmd.Dir, cmd.Stderr = dir, &stderr
-	out, err := cmd.Output()
-	if err != nil {
+	var stdout, stderr bytes.Buffer
+	cmd := exec.Command(program, args...)
+	cmd.Dir, cmd.Stdout, cmd.Stderr = dir, &stdout, &stderr
+	if err := proc.Run(ctx, cmd); err != nil {
 		return nil, fmt.Errorf("%s: %w\n%.2000s", program, err, &stderr)
 	}
-	return out, nil
+	return stdout.Bytes(), nil
 }
