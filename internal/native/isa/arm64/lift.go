@@ -3,7 +3,7 @@ package arm64
 import "rea/internal/native/ir"
 
 // Lift implements isa.Arch. It describes one thread: atomic and exclusive
-// accesses are plain ones, and an exclusive store always succeeds.
+// updates are plain ones after an AtomicMark, and an exclusive store always succeeds.
 func (a arch) Lift(code []byte, addr uint64, out *ir.Code) bool {
 	in, ok := a.match(code, addr)
 	if !ok {

@@ -6,7 +6,14 @@ import (
 	"rea/internal/native/ir"
 )
 
+// AtomicMark names the intrinsic, with no inputs or results, that says that the
+// plain accesses of its instruction happen as one.
+const AtomicMark = "atomic"
+
 func (l lifter) memory() {
+	if l.class == classExclusive || l.class == classSwap || l.class == classAtomic {
+		l.Intrinsic(ir.IntrinsicInfo{Name: AtomicMark})
+	}
 	addr, moved := l.effectiveAddress()
 	switch l.class {
 	case classLoad:

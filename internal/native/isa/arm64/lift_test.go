@@ -171,6 +171,7 @@ func TestIntrinsics(t *testing.T) {
 		{"fcvtn2 v0.8h, v1.4s", "fcvtn2_8h_4s", true, []ir.Reg{Low(1), High(1)}, []ir.Reg{High(0)}},
 		{"fcmp h0, h1", "fcmp_h", true, []ir.Reg{Low(0), Low(1)}, []ir.Reg{FlagN, FlagZ, FlagC, FlagV}},
 		{"whilelo p0.b, x1, x2", "sve_whilelo", false, []ir.Reg{X1, X2}, []ir.Reg{FlagN, FlagZ, FlagC, FlagV}},
+		{"swpal x0, x1, [x2]", AtomicMark, false, []ir.Reg{X2, X0}, []ir.Reg{X1}},
 		{"mrs x0, tpidr_el0", "", false, []ir.Reg{TPIDR}, []ir.Reg{X0}},
 		{"paciasp", "", false, nil, nil},
 	} {

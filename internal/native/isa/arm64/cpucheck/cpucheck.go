@@ -89,7 +89,9 @@ func (c *checker) flush(ctx context.Context) error {
 		c.code.Reset()
 		c.arch.Lift(t.code(), t.addr, &c.code)
 		c.Cases++
-		c.Intrinsics += len(c.code.Intrinsics)
+		if len(c.code.Intrinsics) > 0 && c.code.Intrinsics[0].Name != arm64.AtomicMark {
+			c.Intrinsics++
+		}
 		c.ran[c.forms[i]] = true
 		if detail := c.compare(t, &after[i]); detail != "" {
 			text := c.arch.Format(t.code(), t.addr, nil)
@@ -142,7 +144,7 @@ func (c *checker) compare(t *trial, cpu *record) string {
 
 func (c *checker) compareRegisters(t *trial, m *ir.Machine, cpu *record) string {
 	mayBeUnknown := slices.ContainsFunc(c.code.Insts, func(in ir.Inst) bool {
-		return in.Op == ir.Intrinsic || in.Op == ir.FloatToInt || in.Op == ir.FloatToUint
+		return in.Op == ir.IntrinsicResult || in.Op == ir.FloatToInt || in.Op == ir.FloatToUint
 	})
 	for r, reg := range c.arch.Machine().Registers[:arm64.TPIDR] {
 		var want uint64

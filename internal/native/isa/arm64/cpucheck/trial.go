@@ -103,7 +103,9 @@ func (g *generator) runnable(t *trial) bool {
 	written := map[uint64]bool{}
 	for _, in := range g.code.Insts {
 		switch {
-		case in.Op == ir.Return, in.Op == ir.Trap, in.Op == ir.Intrinsic && !g.code.Intrinsics[in.Imm].Pure:
+		case in.Op == ir.Return, in.Op == ir.Trap:
+			return false
+		case in.Op == ir.Intrinsic && !g.code.Intrinsics[in.Imm].Pure && g.code.Intrinsics[in.Imm].Name != arm64.AtomicMark:
 			return false
 		case (in.Op == ir.Get || in.Op == ir.Set) && in.Imm >= uint64(arm64.TPIDR):
 			return false
