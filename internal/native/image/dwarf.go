@@ -51,6 +51,19 @@ func (img *Image) debugSection(name string) int {
 	return -1
 }
 
+// DebugSection returns the content of DWARF's section with a name such as
+// "loclists", unpacked anew on each call, or nil if it is absent or unreadable.
+func (img *Image) DebugSection(name string) []byte {
+	if i := img.debugSection(name); i >= 0 {
+		if b, err := img.debugBytes(i, img.debugBudget()); err == nil {
+			return b
+		}
+	}
+	return nil
+}
+
+func (img *Image) debugBudget() uint64 { return min(maxDWARF, maxDWARFExpansion*uint64(len(img.Data))) }
+
 func (img *Image) readDWARF() (d *dwarf.Data, err error) {
 	if img.debugSection("info") < 0 {
 		return nil, ErrNoDWARF
@@ -60,7 +73,7 @@ func (img *Image) readDWARF() (d *dwarf.Data, err error) {
 			d, err = nil, fmt.Errorf("malformed DWARF: %v", r)
 		}
 	}()
-	budget := min(maxDWARF, maxDWARFExpansion*uint64(len(img.Data)))
+	budget := img.debugBudget()
 	read := func(name string) []byte {
 		i := img.debugSection(name)
 		if i < 0 || err != nil {
