@@ -322,6 +322,9 @@ func (d *inst) immediateBytes() uint8 {
 	case 'b', 's':
 		return 1
 	case 'z', 'p':
+		if d.relative && d.ptrSize == 8 {
+			return 4 // as on Intel's processors, which ignore the operand size here
+		}
 		return min(d.opSize, 4)
 	}
 	return d.size(d.imm)

@@ -134,14 +134,14 @@ func (f *form) noteEncoding(s spec) {
 		f.modRM = true
 		f.vsib = s.kind == 'X'
 		f.require(keyIsReg, 0)
-	case 'R', 'U', 'N', 'F', 'u':
+	case 'R', 'U', 'N', 'F', 'u', 'y':
 		f.modRM = true
 		if !f.forceReg {
 			f.require(keyIsReg, keyIsReg)
 		}
-	case 'E', 'G', 'V', 'W', 'P', 'Q', 'S', 'C', 'D', 'K', 'k':
+	case 'E', 'G', 'V', 'W', 'P', 'Q', 'S', 'C', 'D', 'K', 'k', 'Y':
 		f.modRM = true
-	case 'H', 'B', 'h':
+	case 'H', 'B', 'h', 't':
 		f.usesVVVV = true
 	case 'I', 'J':
 		f.imm, f.relative = s.size, s.kind == 'J'

@@ -53,12 +53,22 @@ var floatPredicates = [32]string{
 
 var intPredicates = [8]string{"eq", "lt", "le", "", "neq", "nlt", "nle", ""}
 
+// names3DNow is indexed by the last byte of the instruction.
+var names3DNow = [256]string{
+	0x0c: "pi2fw", 0x0d: "pi2fd", 0x1c: "pf2iw", 0x1d: "pf2id", 0x8a: "pfnacc", 0x8e: "pfpnacc", 0x90: "pfcmpge", 0x94: "pfmin",
+	0x96: "pfrcp", 0x97: "pfrsqrt", 0x9a: "pfsub", 0x9e: "pfadd", 0xa0: "pfcmpgt", 0xa4: "pfmax", 0xa6: "pfrcpit1", 0xa7: "pfrsqit1",
+	0xaa: "pfsubr", 0xae: "pfacc", 0xb0: "pfcmpeq", 0xb4: "pfmul", 0xb6: "pfrcpit2", 0xb7: "pmulhrw", 0xbb: "pswapd", 0xbf: "pavgusb",
+}
+
 // mnemonic returns the name, into which a comparison takes its predicate, and
 // the number of operands that are left to print.
 func (d *inst) mnemonic() (string, int) {
 	name, count := d.name, int(d.nargs)
 	if d.prefixes&hasWait != 0 && strings.HasPrefix(name, "fn") && name != "fnop" {
 		return "f" + name[2:], count
+	}
+	if known := names3DNow[uint8(d.value)]; name == "amd3dnow" && known != "" {
+		return known, count - 1
 	}
 	if !d.vector || d.imm == 0 {
 		return name, count
@@ -86,7 +96,7 @@ func (d *inst) prefixText() string {
 		return d.repeatText()
 	case d.role == roleIndirect && d.segment == prefixDS:
 		return "notrack "
-	case d.flow != isa.Next && d.prefixes&hasRepNE != 0:
+	case d.flow != isa.Next && d.traits&isa.Unusual == 0 && d.prefixes&hasRepNE != 0:
 		return "bnd "
 	}
 	return ""
@@ -109,7 +119,7 @@ func (d *inst) repeatText() string {
 }
 
 func (d *inst) roundingText() string {
-	for _, exact := range []string{"cvtt", "min", "max", "cmp", "comi", "ucomi", "get", "rndscale", "range", "reduce", "fixup", "cvtps2pd", "cvtss2sd", "cvtph", "cvtps2ph"} {
+	for _, exact := range []string{"cvtt", "min", "max", "cmp", "comi", "ucomi", "get", "rndscale", "range", "reduce", "fixup", "exp2", "rcp28", "rsqrt28", "cvtps2pd", "cvtss2sd", "cvtph", "cvtps2ph"} {
 		if strings.HasPrefix(d.stem, exact) {
 			return "{sae}"
 		}
@@ -175,7 +185,7 @@ func (o operand) registerName() string {
 	case vector:
 		return [3]string{"xmm", "ymm", "zmm"}[o.size/32] + strconv.Itoa(int(o.n))
 	}
-	return [...]string{mmx: "mm", opmask: "k", fpu: "st", control: "cr", debug: "dr"}[o.class] + strconv.Itoa(int(o.n))
+	return [...]string{mmx: "mm", opmask: "k", fpu: "st", control: "cr", debug: "dr", tile: "tmm"}[o.class] + strconv.Itoa(int(o.n))
 }
 
 func (p *printer) immediateText(o operand) {

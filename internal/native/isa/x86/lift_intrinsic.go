@@ -112,6 +112,8 @@ func (l *lifter) appendOperand(args []ir.Val, i int) []ir.Val {
 	switch o := l.operand(i); o.class {
 	case segment, control, debug:
 		return args
+	case tile: // the tiles have no registers, so they go by number
+		return append(args, l.c.Const(1, uint64(o.n)))
 	case vector, mmx, opmask, memory:
 		return l.appendParts(args, o)
 	}
@@ -153,6 +155,9 @@ func (l *lifter) writeResults(r *results) {
 	for _, reg := range l.implicitRegs().writes {
 		if l.exists(reg) {
 			l.c.Set(reg, r.next(l.c, l.registerSize(reg)))
+		}
+		if reg == XMM0 {
+			l.clearFrom(operand{class: vector}, 2)
 		}
 	}
 	if l.repeats() {

@@ -16,6 +16,7 @@ const (
 	segment
 	control
 	debug
+	tile
 )
 
 // operand is a spec resolved against a decoded instruction.
@@ -115,6 +116,12 @@ func (d *inst) otherRegister(kind byte) (class, uint8) {
 		return opmask, d.rm & 7
 	case 'h':
 		return opmask, d.vvvv & 7
+	case 'Y':
+		return tile, d.reg
+	case 'y':
+		return tile, d.rm
+	case 't':
+		return tile, d.vvvv
 	case 'F':
 		return fpu, d.rm & 7
 	case 's':

@@ -32,6 +32,7 @@ import (
 //	k u K h  mask register: r/m, r/m register only, reg, vvvv
 //	S T C D  segment in reg or in the opcode, control register, debug register
 //	I i J O  immediate, second immediate, relative target, absolute address
+//	Y y t    AMX tile in: reg, r/m, vvvv
 //	F        x87 register in r/m
 //
 // and its size is

@@ -15,17 +15,16 @@ func (a *arch) Decode(code []byte, addr uint64, out *isa.Inst) bool {
 		return false
 	}
 	f := d.form
-	*out = isa.Inst{
-		Operand: isa.Operand{Base: ir.NoReg},
-		Writes:  f.writes, Len: d.length, Flow: f.flow, Traits: f.traits, Dest: ir.NoReg, Via: ir.NoReg,
-	}
+	// Fields are set one by one: copying a literal would stall on its byte stores.
+	*out = isa.Inst{}
+	out.Operand.Base, out.Dest, out.Via = ir.NoReg, ir.NoReg, ir.NoReg
+	out.Writes, out.Len, out.Flow, out.Traits = f.writes, d.length, f.flow, f.traits
 	if f.fields != 0 {
 		out.Writes |= d.writtenFields()
 	}
 	if d.memory && f.memUse != isa.NoUse && !d.threadLocal() {
-		out.Operand = isa.Operand{
-			Disp: d.disp, Use: f.memUse, Base: ir.Reg(d.base), Size: d.memoryBytes(), Indexed: d.index != noReg,
-		}
+		o := &out.Operand
+		o.Disp, o.Use, o.Base, o.Size, o.Indexed = d.disp, f.memUse, ir.Reg(d.base), d.memoryBytes(), d.index != noReg
 	}
 	if f.relative {
 		out.Target = d.value
