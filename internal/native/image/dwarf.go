@@ -88,6 +88,9 @@ func (img *Image) readDWARF() (d *dwarf.Data, err error) {
 	if err != nil {
 		return nil, err
 	}
+	if !abbreviationsAreModest(img.view(info), img.view(abbrev)) {
+		return nil, errors.New("its abbreviation tables overlap or are too large")
+	}
 	if d, err = dwarf.New(abbrev, nil, nil, info, line, nil, ranges, str); err != nil {
 		return nil, err
 	}
@@ -100,6 +103,49 @@ func (img *Image) readDWARF() (d *dwarf.Data, err error) {
 		return nil, err
 	}
 	return d, nil
+}
+
+// abbreviationsAreModest refuses tables that would cost package dwarf time or
+// memory out of all proportion: it parses one anew for each distinct offset.
+func abbreviationsAreModest(info, abbrev view) bool {
+	const maxAttributes, implicitConst = 128, 0x21
+	budget, seen := 2*abbrev.len(), map[uint64]bool{}
+	for info.has(0, 11) {
+		unit := cursor{view: info}
+		size := unit.next32()
+		if unit.wide = size == 0xffffffff; unit.wide {
+			size = unit.next64()
+		}
+		info = info.from(unit.pos).from(size)
+		if unit.next16() >= 5 {
+			unit.skip(2)
+		}
+		start := unit.nextWord()
+		if size == 0 || seen[start] {
+			continue
+		}
+		seen[start] = true
+		c := cursor{view: abbrev.from(start)}
+		for c.uleb() != 0 {
+			c.uleb()  // tag
+			c.next8() // has children
+			for n := 0; ; n++ {
+				attribute, form := c.uleb(), c.uleb()
+				if n > maxAttributes {
+					return false
+				} else if form == implicitConst {
+					c.sleb()
+				} else if attribute == 0 && form == 0 {
+					break
+				}
+			}
+		}
+		if c.pos > budget {
+			return false
+		}
+		budget -= c.pos
+	}
+	return true
 }
 
 func (img *Image) debugBytes(index int, budget uint64) (b []byte, err error) {
@@ -157,9 +203,11 @@ func (img *Image) DWARFFunctions() (out []Symbol) {
 		}
 	}()
 	r, origins := d.Reader(), d.Reader()
-	for range len(img.Data) { // package dwarf can return empty entries for ever
+	// Entries can share one long string or list, and package dwarf can return empty ones for ever.
+	for budget := int64(img.debugBudget()); ; {
 		e, err := r.Next()
-		if err != nil {
+		if budget -= entryCost(e); err != nil || budget < 0 {
+			e = nil
 			img.note("the DWARF debug information is malformed; some of its names are left out")
 		}
 		if e == nil {
@@ -169,14 +217,29 @@ func (img *Image) DWARFFunctions() (out []Symbol) {
 			continue
 		}
 		ranges, _ := d.Ranges(e)
-		if len(ranges) == 0 || ranges[0][0] == 0 || ranges[0][1] < ranges[0][0] || !img.Mapped(ranges[0][0]) {
+		if budget -= 16 * int64(len(ranges)); len(ranges) == 0 || ranges[0][0] == 0 || ranges[0][1] < ranges[0][0] || !img.Mapped(ranges[0][0]) {
 			continue
 		}
 		if name, binding := dwarfName(origins, e); name != "" {
+			budget -= int64(len(name))
 			out = append(out, Symbol{Name: name, RawName: name, Address: ranges[0][0], Size: ranges[0][1] - ranges[0][0], Binding: binding, Source: FromDWARF})
 		}
 	}
 	return out
+}
+
+// entryCost estimates the bytes that reading e took.
+func entryCost(e *dwarf.Entry) int64 {
+	if e == nil {
+		return 0
+	}
+	cost := 8 + len(e.Field)
+	for _, field := range e.Field {
+		if s, ok := field.Val.(string); ok {
+			cost += len(s)
+		}
+	}
+	return int64(cost)
 }
 
 // dwarfName follows a function to its declaration, and prefers the linker's name, which has the scope.

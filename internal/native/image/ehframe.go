@@ -254,7 +254,7 @@ func (img *Image) callSites(u Unwind) []LandingPad {
 	encoding, size := c.next8()&15, c.uleb()
 	c.view = c.sub(0, c.pos+size)
 	var pads []LandingPad
-	for n := 0; c.more() && n < maxLandingPads; n++ {
+	for n := 0; c.more() && n < int(min(maxLandingPads, u.End-u.Start)); n++ {
 		start, length, pad := c.encoded(encoding, 0), c.encoded(encoding, 0), c.encoded(encoding, 0)
 		if c.uleb(); c.overrun() || start > u.End-u.Start {
 			break

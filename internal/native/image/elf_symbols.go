@@ -217,7 +217,7 @@ func (f *elfFile) exports() []Export {
 	for i := range table.len() / f.symbolSize() {
 		s, version := f.symbol(table, i), f.version(i)
 		defined := f.inMemory(s) || s.kind == elf.STT_TLS && s.section != elf.SHN_UNDEF
-		if name := names.str(s.name); defined && s.bind != elf.STB_LOCAL && name != "" && version.library == "" {
+		if name := names.str(s.name); defined && s.bind != elf.STB_LOCAL && name != "" {
 			out = append(out, Export{Name: name, RawName: name, Version: version.name, Address: s.value, Size: s.size, Kind: s.modelKind(), Weak: s.bind == elf.STB_WEAK})
 		}
 	}

@@ -74,8 +74,7 @@ func (img *Image) Symbols() []Symbol {
 		all := img.reader.symbols()
 		if t := img.Go(); t != nil {
 			all = append(all, t.Functions...)
-		}
-		if !slices.ContainsFunc(all, func(s Symbol) bool { return s.Kind == Function && s.Binding == Local }) {
+		} else if !slices.ContainsFunc(all, func(s Symbol) bool { return s.Kind == Function && s.Binding == Local }) {
 			all = append(all, img.DWARFFunctions()...)
 		}
 		return sortSymbols(all)
@@ -117,7 +116,7 @@ func rankAliases(names []Symbol) []Symbol {
 }
 
 func (s *Symbol) rank() int {
-	rank := int(s.Kind) << 24
+	rank := int(max(s.Kind, Resolver)) << 24 // a resolver has the name that callers use
 	if s.Size == 0 {
 		rank |= 1 << 23
 	}
