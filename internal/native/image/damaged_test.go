@@ -132,6 +132,7 @@ func TestTruncationIsReported(t *testing.T) {
 		equal(t, "the bytes at the entry", len(img.Bytes(img.Entry)), 4)
 		equal(t, "whether the missing part is mapped", img.Mapped(img.Entry+4), false)
 		equal(t, "whether it says so", strings.Contains(fmt.Sprint(img.Diagnostics), "truncated"), true)
+		equal(t, "RelocationsComplete", img.RelocationsComplete(), false)
 		equal(t, "the canary", img.Facts().Mitigation("canary"), image.Unknown)
 	}
 }

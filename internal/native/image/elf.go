@@ -17,17 +17,18 @@ const (
 // elfFile reads ELF. Whatever the loader uses comes from the program headers
 // and the dynamic table; sections only add to that.
 type elfFile struct {
-	img      *Image
-	file     view
-	machine  elf.Machine
-	programs []elf.ProgType // the type of each of img.Segments
-	sections []elfSection   // the rest of each of img.Sections
-	dynamic  map[elf.DynTag]uint64
-	strings  view
-	end      uint64 // of the section headers
-	dynsyms  lazy[view]
-	versions lazy[map[uint64]elfVersion]
-	got      uint64
+	img        *Image
+	file       view
+	machine    elf.Machine
+	programs   []elf.ProgType // the type of each of img.Segments
+	sections   []elfSection   // the rest of each of img.Sections
+	dynamic    map[elf.DynTag]uint64
+	dynamicCut bool // the dynamic table has no end, so what it lacks is unknown
+	strings    view
+	end        uint64 // of the section headers
+	dynsyms    lazy[view]
+	versions   lazy[map[uint64]elfVersion]
+	got        uint64
 
 	// Of a relocatable object:
 	object       *objectLinker
@@ -240,11 +241,13 @@ func (f *elfFile) readDynamic() {
 		return
 	}
 	const maxEntries = 1 << 14
+	f.dynamicCut = true
 	f.dynamic = map[elf.DynTag]uint64{}
 	var needed []uint64
 	for c := (cursor{view: img.at(s.Address).sub(0, maxEntries*2*f.file.wordSize())}); c.more(); {
 		tag, value := elf.DynTag(c.nextWord()), c.nextWord()
 		if tag == elf.DT_NULL {
+			f.dynamicCut = c.overrun()
 			break
 		}
 		if f.dynamic[tag] = value; tag == elf.DT_NEEDED {

@@ -86,6 +86,8 @@ func (f *elfFile) loaderMitigations(out *Facts) {
 		out.mitigation("relro", No, "there is no PT_GNU_RELRO")
 	case now:
 		out.mitigation("relro", Yes, "it has PT_GNU_RELRO, and binds at start-up")
+	case f.dynamicCut:
+		out.mitigation("relro", Unknown, "it has PT_GNU_RELRO, but the dynamic table that says when it binds is truncated")
 	default:
 		out.mitigation("relro", Partial, "it has PT_GNU_RELRO, but does not ask to bind at start-up")
 	}

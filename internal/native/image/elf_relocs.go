@@ -100,6 +100,9 @@ func (f *elfFile) linkage() linkage {
 		return f.object.out
 	}
 	k := &elfLinker{elfFile: f, types: f.dynamicTypes(), table: f.table(elf.DT_SYMTAB), imported: map[uint64]int32{}}
+	if f.dynamicCut && f.img.Kind != DebugInfo {
+		f.img.incomplete(&k.out, "the dynamic table is truncated, so imports and relocations may be missing")
+	}
 	for i := range f.dynsym().len() / f.symbolSize() {
 		if s := f.symbol(k.table, i); s.section == elf.SHN_UNDEF && f.strings.str(s.name) != "" {
 			k.importOf(i, s)

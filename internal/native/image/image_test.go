@@ -269,3 +269,18 @@ func TestConcurrentUse(t *testing.T) {
 	}
 	group.Wait()
 }
+
+func BenchmarkNode(b *testing.B) {
+	data := fixture.Read(b, testenv.Program(b, "node"))
+	for name, use := range map[string]func(*image.Image){
+		"one function": func(img *image.Image) { img.UnwindAt(img.Entry) },
+		"symbols":      func(img *image.Image) { img.Symbols() },
+		"unwind":       func(img *image.Image) { img.Unwind() },
+	} {
+		b.Run(name, func(b *testing.B) {
+			for b.Loop() {
+				use(load(b, data))
+			}
+		})
+	}
+}

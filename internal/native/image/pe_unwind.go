@@ -1,6 +1,9 @@
 package image
 
-import "sort"
+import (
+	"math/bits"
+	"sort"
+)
 
 // functionTable returns .pdata and the size of its entries, or 0 where there is no such table.
 func (p *peFile) functionTable() (table view, size uint64) {
@@ -125,6 +128,9 @@ func (p *peFile) landingPads(u Unwind) []LandingPad {
 	if pads := p.catchTable(u, p.at(data.u32(0))); pads != nil {
 		return pads
 	}
+	if pads := p.compactCatchTable(u, p.at(data.u32(0))); pads != nil {
+		return pads
+	}
 	const uleb, absolute32 = 1, 0x9b
 	if data.u8(0) == encodingOmitted && (data.u8(1) == encodingOmitted && data.u8(2) == uleb || data.u8(1) == absolute32) {
 		return p.img.callSites(u)
@@ -171,4 +177,77 @@ func (p *peFile) catchTable(u Unwind, info view) []LandingPad {
 		}
 	}
 	return pads
+}
+
+// compactNumber reads a number of __CxxFrameHandler4's tables, whose low bits give its length.
+func (c *cursor) compactNumber() uint64 {
+	size := uint64(min(bits.TrailingZeros8(^uint8(c.u8(c.pos))), 4)) + 1
+	at := c.skip(size)
+	if size == 5 {
+		return c.u32(at + 1)
+	}
+	var x uint64
+	for i := range size {
+		x |= c.u8(at+i) << (8 * i)
+	}
+	return x >> size
+}
+
+// compactCatchTable reads the catch blocks that __CxxFrameHandler4 is given,
+// and where the function goes on after each. The table has no magic number,
+// so it is believed only if every catch block starts an unwind entry.
+func (p *peFile) compactCatchTable(u Unwind, info view) (pads []LandingPad) {
+	const hasFlags, hasUnwindMap, hasTries, reserved, maxCatches = 4, 8, 16, 0x80, 256
+	c := cursor{view: info}
+	header := c.next8()
+	if header&hasTries == 0 || header&reserved != 0 {
+		return nil
+	}
+	if header&hasFlags != 0 {
+		c.compactNumber()
+	}
+	if header&hasUnwindMap != 0 {
+		c.next32()
+	}
+	tries := cursor{view: p.at(c.next32())}
+	for range min(tries.compactNumber(), maxCatches) {
+		for range 3 { // the states that it covers
+			tries.compactNumber()
+		}
+		catches := cursor{view: p.at(tries.next32())}
+		for n := catches.compactNumber(); n > 0; n-- {
+			block, continuations := p.compactCatch(u, &catches)
+			if entry, _, _ := p.unwindAt(block); entry.Start != block || catches.overrun() || len(pads) > maxCatches {
+				return nil
+			}
+			pads = append(pads, LandingPad{u.Range, block, true})
+			for _, addr := range continuations {
+				pads = append(pads, LandingPad{u.Range, addr, false})
+			}
+		}
+	}
+	return pads
+}
+
+func (p *peFile) compactCatch(u Unwind, c *cursor) (block uint64, continuations []uint64) {
+	const hasAdjectives, hasType, hasObject, fromBase = 1, 2, 4, 8
+	header := c.next8()
+	if header&hasAdjectives != 0 {
+		c.compactNumber()
+	}
+	if header&hasType != 0 {
+		c.next32()
+	}
+	if header&hasObject != 0 {
+		c.compactNumber()
+	}
+	block = p.img.Base + c.next32()
+	for range header >> 4 & 3 {
+		if header&fromBase != 0 {
+			continuations = append(continuations, p.img.Base+c.next32())
+		} else {
+			continuations = append(continuations, u.Start+c.compactNumber())
+		}
+	}
+	return block, continuations
 }

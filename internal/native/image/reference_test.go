@@ -250,3 +250,23 @@ func TestRealGoMachO(t *testing.T) {
 	equal(t, "whether the module is named", strings.Contains(img.Go().BuildInfo, "github.com/evanw/esbuild"), true)
 	equal(t, "the signature", img.Facts().Mitigation("signed"), image.Partial)
 }
+
+func TestPELandingPads(t *testing.T) {
+	img := open(t, testenv.NPM(t, "native", "node-pty/prebuilds/win32-x64/conpty/OpenConsole.exe"))
+	var funclets, inside, outside int
+	for _, u := range img.Unwind() {
+		for _, pad := range img.LandingPads(u) {
+			switch owner, _ := img.UnwindAt(pad.Pad); {
+			case pad.Funclet:
+				funclets++
+			case owner.Start == u.Start || owner.Parent == u.Start:
+				inside++
+			default:
+				outside++
+			}
+		}
+	}
+	if t.Logf("%d funclets; %d pads inside their function, %d outside", funclets, inside, outside); funclets < 100 || inside < 100 || outside > 0 {
+		t.Fail()
+	}
+}

@@ -47,10 +47,11 @@ const (
 	FromGo
 	FromDWARF
 	FromHeader // a header points at it, as PE's load configuration does at the stack cookie
+	FromObjC
 )
 
 func (s Source) String() string {
-	return [...]string{"dynsym", "symtab", "coff", "export", "go", "dwarf", "header"}[s]
+	return [...]string{"dynsym", "symtab", "coff", "export", "go", "dwarf", "header", "objc"}[s]
 }
 
 // Symbol names an address in this file.

@@ -116,3 +116,26 @@ func TestUniversalSlices(t *testing.T) {
 		t.Errorf("got %v, want the list of slices", err)
 	}
 }
+
+func TestObjectiveCMethodsSurviveStripping(t *testing.T) {
+	const source = `
+		__attribute__((objc_root_class)) @interface Thing @end
+		@interface Foreign @end
+		@implementation Thing
+		- (int)add:(int)a to:(int)b { return a + b; }
+		+ (int)count { return 3; }
+		@end
+		@implementation Foreign (Extra)
+		- (int)more { return 4; }
+		@end`
+	for _, flags := range [][]string{{"-no_objc_relative_method_lists"}, {"-objc_relative_method_lists", "-fixup_chains"}} {
+		in := writeFile(t, "in.m", []byte(source))
+		testenv.Run(t, "clang", "-w", "-target", "arm64-apple-macos13", "-c", "-o", in+".o", in)
+		testenv.Run(t, "ld64.lld-19", append(flags, "-arch", "arm64", "-platform_version", "macos", "13.0", "13.0", "-dylib", "-undefined", "dynamic_lookup", "-o", in+".out", in+".o")...)
+		whole, stripped := open(t, in+".out"), open(t, fixture.Strip(t, in+".out"))
+		for _, name := range []string{"-[Thing add:to:]", "+[Thing count]", "-[Foreign(Extra) more]"} {
+			equal(t, name, address(t, stripped, name), address(t, whole, name))
+			equal(t, "its source before stripping", whole.SymbolNamed(name).Source, image.FromSymtab)
+		}
+	}
+}
