@@ -53,7 +53,7 @@ func (m *Maker) narrowPhi(phi value, size uint8, ext ir.Op) {
 func (m *Maker) partOfPhi(phi value, size, offset uint8) value {
 	m.At = phi.Addr
 	part := m.NewPhi(phi.Block, size)
-	part.Aux = phi.Aux
+	part.Home = phi.Home
 	for _, a := range phi.Args {
 		// No rule is applied yet: the argument's own demand must be seen first.
 		part.Args = append(part.Args, m.Intern(ir.Extract, size, uint64(offset), a))

@@ -164,6 +164,9 @@ func (f *Func) rewrite(v *Value, rebuild func(*Value, []*Value) *Value) *Value {
 		}
 		f.At = v.Addr
 		v.stamp, v.rewritten = f.stamp, rebuild(v, f.scratch(args[:len(v.Args)]))
+		if v.rewritten != v && v.Home != (Home{}) {
+			v.rewritten.KeptIn(v.Home)
+		}
 	}
 	return v.rewritten
 }

@@ -38,11 +38,27 @@ type Value struct {
 	Addr  uint64 // of the instruction that it came from
 	Block *Block // nil when it floats
 	Aux   any    // describes a call or an intrinsic
+	Home  Home
 
 	replacement *Value
 	rewritten   *Value
 	stamp       uint32
 	storage     [3]*Value
+}
+
+// Home is where the machine code kept a value. The zero Home is nowhere.
+type Home struct {
+	Offset     int32 // from the entry's stack pointer
+	Reg        ir.Reg
+	InRegister bool
+	OnStack    bool
+}
+
+// KeptIn notes where v is kept. A stack slot says more than a register, and otherwise the first place counts.
+func (v *Value) KeptIn(home Home) {
+	if v = v.Core(); !v.IsFixed() && !v.Home.OnStack && (home.OnStack || !v.Home.InRegister) {
+		v.Home = home
+	}
 }
 
 // IsConst reports whether v is the plain constant c.

@@ -1,0 +1,355 @@
+package build
+
+import (
+	"bytes"
+	"slices"
+
+	"rea/internal/native/ctype"
+	"rea/internal/native/decompile/abi"
+	"rea/internal/native/decompile/ssa"
+	"rea/internal/native/ir"
+)
+
+// Role marks the functions that compilers call behind the programmer's back.
+type Role uint8
+
+// The roles.
+const (
+	Ordinary   Role = iota
+	Invisible       // it checks something and returns with nothing changed
+	Handler         // it is called when a check of the stack fails
+	OwnAddress      // it returns its return address, in Callee.Register
+)
+
+// Callee is what is known of the target of a call.
+type Callee struct {
+	Proto  *abi.Proto // nil when it is not known
+	Import string
+	// Pending says that the prototype will be known later, so every possible argument is kept.
+	Pending  bool
+	Writes   abi.RegSet
+	Pops     int64
+	PopsSure bool
+	Role     Role
+	Register ir.Reg
+}
+
+const (
+	maxGuessedStackArgs = 24
+	maxFormatLength     = 4096
+)
+
+func (b *builder) tailCall(target *ssa.Value) {
+	if b.call(target, nil, true) {
+		b.block.Kind = ssa.Stop
+		return
+	}
+	b.leave()
+}
+
+// call adds a call, and reports whether it is known not to return. rest is what follows it in its block.
+func (b *builder) call(target *ssa.Value, rest []step, tail bool) (stops bool) {
+	target = b.address(target)
+	b.calling = target
+	callee := Callee{Writes: abi.All()}
+	c := &abi.Call{Tail: tail}
+	if target.Op == ir.Addr || target.Op == ssa.Import {
+		callee = b.Callee(target.Imm)
+		c.Target, c.Import, c.Proto = target.Imm, callee.Import, callee.Proto
+	}
+	switch {
+	case callee.Role == Invisible, b.probesStack(rest):
+		return false
+	case callee.Role == OwnAddress && len(rest) > 0 && b.dense[callee.Register] >= 0:
+		b.put(callee.Register, b.Intern(ir.Addr, b.PtrSize, rest[0].addr))
+		return false
+	case callee.Role == Handler:
+		b.checks = append(b.checks, b.block)
+	}
+	b.chooseArguments(c, callee.Pending)
+	args := []*ssa.Value{target}
+	for _, s := range c.Args {
+		args = append(args, b.argument(s, tail))
+	}
+	v := b.Append(b.block, ir.Call, 0, 0, args...)
+	v.Aux = c
+	b.afterCall(v, callee)
+	if pops := b.popped(c, callee, rest); pops != 0 {
+		b.put(b.SP, b.WithConst(ir.Add, b.get(b.SP), uint64(pops)))
+	}
+	return c.Proto != nil && c.Proto.NoReturn
+}
+
+// probesStack reports whether a call is followed by lowering the stack pointer by a
+// large constant in a register, as after the stack probe of Windows.
+func (b *builder) probesStack(rest []step) bool {
+	if !b.Model.Windows || len(rest) == 0 {
+		return false
+	}
+	sized, lowers := false, false
+	for _, in := range b.code.Insts[rest[0].first:rest[0].end] {
+		r := ir.Reg(in.Imm)
+		sized = sized || in.Op == ir.Get && r != b.SP && r != b.FP && b.set.Has(r) && b.Clobbered().Has(r)
+		lowers = lowers || in.Op == ir.Set && r == b.SP && b.code.Insts[in.A].Op == ir.Sub && b.code.Insts[b.code.Insts[in.A].B].Op != ir.Const
+	}
+	return sized && lowers
+}
+
+// popped returns the bytes that the callee takes off the stack.
+func (b *builder) popped(c *abi.Call, callee Callee, rest []step) int64 {
+	if callee.PopsSure || b.PtrSize != 4 || !b.Model.Windows {
+		return callee.Pops
+	}
+	// The caller of a cdecl function soon raises the stack pointer; gcc lowers it again after any other.
+	for _, s := range rest[:min(len(rest), 4)] {
+		for _, in := range b.code.Insts[s.first:s.end] {
+			if in.Op != ir.Set || ir.Reg(in.Imm) != b.SP {
+				continue
+			}
+			switch change := b.code.Insts[in.A]; {
+			case change.Op == ir.Add && b.code.Insts[change.B].Imm < 1<<31:
+				return 0
+			case change.Op == ir.Sub && s == rest[0] && b.code.Insts[change.B].Imm > 4:
+				return int64(b.code.Insts[change.B].Imm)
+			}
+		}
+	}
+	var pushed int64
+	for _, s := range c.Args {
+		if s.Reg == ir.NoReg {
+			pushed += int64(s.Size)
+		}
+	}
+	return pushed
+}
+
+// stackAddress returns where the callee will find the stack argument at offset.
+func (b *builder) stackAddress(offset int64, tail bool) *ssa.Value {
+	if !tail {
+		offset -= b.ReturnAddress()
+	}
+	return b.WithConst(ir.Add, b.get(b.SP), uint64(offset))
+}
+
+func (b *builder) argument(s abi.Slot, tail bool) *ssa.Value {
+	if s.Reg != ir.NoReg {
+		return b.Extract(s.Size, b.get(s.Reg), 0)
+	}
+	// Taking the value from its store lets a format string on the stack be read now.
+	addr := b.stackAddress(s.Offset, tail)
+	for _, e := range slices.Backward(b.block.Effects) {
+		if e.Op == ir.Call {
+			break
+		}
+		if e.Op == ir.Store && e.Args[0] == addr {
+			if e.Size >= s.Size {
+				return b.Extract(s.Size, e.Args[1], 0)
+			}
+			break
+		}
+	}
+	return b.Append(b.block, ir.Load, s.Size, 0, addr)
+}
+
+func (b *builder) chooseArguments(c *abi.Call, pending bool) {
+	if c.Proto == nil {
+		b.guess(c, &abi.Cursor{Platform: b.Platform, Stack: b.Convention.StackArgs}, pending)
+		return
+	}
+	c.Args = c.Proto.Params
+	if !c.Proto.Variadic {
+		return
+	}
+	c.Args = slices.Clone(c.Args)
+	cursor := b.After(c.Proto)
+	types, ok := b.formatArguments(c)
+	if !ok {
+		b.guess(c, cursor, false)
+		return
+	}
+	for _, t := range types {
+		s := cursor.Next("", t)
+		if elem := t.Pointee(); elem != nil && c.Proto.Format.Style == ctype.Scanf && elem.Size() > 1 {
+			s.Reach = elem.Size()
+		}
+		c.Args = append(c.Args, s)
+	}
+}
+
+// formatArguments returns the types that the call's format string asks for. A variadic function
+// with no declaration is taken to be like printf when its last fixed argument looks the part.
+func (b *builder) formatArguments(c *abi.Call) ([]*ctype.Type, bool) {
+	format := c.Proto.Format
+	if format.Style == ctype.NoFormat && !c.Proto.Declared {
+		format = ctype.Format{Style: ctype.Printf, Param: len(c.Args) - 1}
+	}
+	if format.Style == ctype.NoFormat || format.Param < 0 || format.Param >= len(c.Args) {
+		return nil, false
+	}
+	addr := translated(b.argument(c.Args[format.Param], c.Tail))
+	if addr.Op != ir.Addr {
+		return nil, false
+	}
+	data := b.Image.Bytes(addr.Imm)
+	text, _, ended := bytes.Cut(data[:min(len(data), maxFormatLength)], []byte{0})
+	if !ended || c.Proto.Format.Style == ctype.NoFormat && bytes.IndexByte(text, '%') < 0 {
+		return nil, false
+	}
+	types, ok := b.Model.FormatArguments(format.Style, string(text))
+	return types, ok && !slices.ContainsFunc(types, func(t *ctype.Type) bool { return !abi.IsScalar(t) })
+}
+
+// translated sees through gettext, whose result has the conversions of its argument.
+func translated(v *ssa.Value) *ssa.Value {
+	if v.Op == ssa.Result && v.Args[0].Op == ir.Call {
+		switch call := v.Args[0]; call.Aux.(*abi.Call).Import {
+		case "gettext":
+			return call.Args[min(1, len(call.Args)-1)]
+		case "dgettext", "dcgettext":
+			return call.Args[min(2, len(call.Args)-1)]
+		}
+	}
+	return v
+}
+
+// guess adds the arguments from the cursor on, going by what the caller prepared.
+// With keepAll, the other places that could hold one are added too.
+func (b *builder) guess(c *abi.Call, cursor *abi.Cursor, keepAll bool) {
+	conv := cursor.Convention
+	ints, floats := conv.IntArgs[cursor.Ints:], conv.FloatArgs[cursor.Floats:]
+	if b.PtrSize == 4 && (keepAll || b.Model.Windows) {
+		ints = b.IntArgs()
+	}
+	if cursor.Variadic && conv.VariadicOnStack {
+		ints, floats = nil, nil
+	} else if cursor.Variadic && conv.SharedSlots {
+		floats = nil
+	}
+	stack := b.stackArguments(cursor.Stack, c.Tail)
+	nInts, nFloats := b.prepared(ints, c.Target == 0), b.prepared(floats, false)
+	if cursor.Variadic && conv.FloatCount != ir.NoReg {
+		if count := b.Extract(1, b.get(conv.FloatCount), 0); count.Op == ir.Const {
+			nFloats = min(len(floats), max(0, int(count.Imm)-cursor.Floats))
+		}
+	}
+	if conv.SharedSlots {
+		nInts, nFloats = max(nInts, nFloats), 0
+	}
+	if b.PtrSize == 8 && nInts < len(ints) {
+		if len(stack) > 0 && !slices.ContainsFunc(ints, func(r ir.Reg) bool { return b.get(r).Op == ir.Undef }) && b.set.Has(ints[len(ints)-1]) {
+			nInts = len(ints)
+		} else {
+			stack = nil
+		}
+	}
+	add := func(s abi.Slot, likely bool) {
+		if likely || keepAll {
+			c.Args = append(c.Args, s)
+		}
+		if keepAll {
+			c.Likely = append(c.Likely, likely)
+		}
+	}
+	for i, r := range ints {
+		if conv.SharedSlots && i < len(floats) && b.fresh.Has(floats[i]) && !b.fresh.Has(r) {
+			add(b.Whole(floats[i]), i < nInts)
+		} else {
+			add(b.Whole(r), i < nInts)
+		}
+	}
+	for i, r := range floats {
+		if !conv.SharedSlots || !b.fresh.Has(r) {
+			add(b.Whole(r), i < nFloats)
+		}
+	}
+	if r := conv.IndirectResult; r != ir.NoReg && keepAll {
+		add(b.Whole(r), b.fresh.Has(r))
+	}
+	for _, s := range stack {
+		add(s, true)
+	}
+}
+
+// prepared returns how many of the registers seem to hold arguments: those up to the last
+// that was set for no other use, and those after it that hold something of the function's.
+func (b *builder) prepared(regs []ir.Reg, atLeastOne bool) int {
+	n := 0
+	for i, r := range regs {
+		if v := b.get(r); v.Op == ir.Undef || v.Op == ssa.Result && v.Imm > 0 && !b.set.Has(r) {
+			if !b.Convention.SharedSlots {
+				break
+			}
+		} else if b.fresh.Has(r) {
+			n = i + 1
+		}
+	}
+	if b.PtrSize == 4 {
+		return n
+	}
+	for ; n < len(regs); n++ {
+		r := regs[n]
+		v := b.get(r)
+		own := b.Own != nil && v.Core().Op == ssa.Param && b.Own.Params[v.Core().Imm].Reg == r
+		first := n == 0 && atLeastOne && v.Op != ir.Undef
+		if b.isTarget(v) || !first && !own && (!b.set.Has(r) || b.IsFloat(r) && n > 0 || n > 2) {
+			break
+		}
+	}
+	return n
+}
+
+// isTarget reports whether v is, or only leads to, the pointer that is being called.
+func (b *builder) isTarget(v *ssa.Value) bool {
+	if v == b.calling {
+		return true
+	}
+	if b.calling.Op != ir.Load || v.Op != ir.Load {
+		return false
+	}
+	base, _ := b.calling.Args[0].Offset()
+	return base == v && v != b.get(b.Convention.IntArgs[0])
+}
+
+// stackArguments returns the run of slots, from offset up, that were written since the last call.
+func (b *builder) stackArguments(offset int64, tail bool) (slots []abi.Slot) {
+	for range maxGuessedStackArgs {
+		addr := b.stackAddress(offset, tail)
+		i := slices.IndexFunc(b.outgoing, func(s stored) bool { return s.offset == int64(addr.Imm) })
+		if addr.Op != ssa.Frame || i < 0 {
+			break
+		}
+		size := b.outgoing[i].size
+		slots = append(slots, abi.Slot{Place: abi.OnStack(offset), Size: size, Reach: abi.Unbounded})
+		offset += int64(max(size, b.PtrSize))
+	}
+	return slots
+}
+
+// afterCall gives the registers what the callee leaves in them.
+func (b *builder) afterCall(call *ssa.Value, callee Callee) {
+	c := call.Aux.(*abi.Call)
+	clobbered := b.Clobbered().And(callee.Writes)
+	for i, r := range b.regs {
+		if clobbered.Has(r) {
+			b.state.regs[i] = b.Undef(b.Registers[r].Size)
+		}
+	}
+	b.set, b.fresh, b.outgoing = b.set.And(clobbered.Not()), abi.RegSet{}, nil
+	if c.Proto != nil {
+		c.Results = c.Proto.Results
+	} else {
+		for _, r := range b.Results() {
+			if clobbered.Has(r) {
+				c.Results = append(c.Results, b.Whole(r))
+			}
+		}
+	}
+	for i, s := range c.Results {
+		v := b.Append(b.block, ssa.Result, s.Size, uint64(i), call)
+		v.Home = ssa.Home{Reg: s.Reg, InRegister: true}
+		if s.Pair {
+			b.put(b.Convention.IntResults[1], b.Extract(4, v, 4))
+		}
+		b.put(s.Reg, b.widen(v, s))
+	}
+}

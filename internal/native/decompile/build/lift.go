@@ -1,0 +1,211 @@
+// Package build turns the machine code of a function into SSA form: registers
+// become values, and calls get their arguments. The stack is still memory.
+package build
+
+import (
+	"slices"
+
+	"rea/internal/native/decompile/abi"
+	"rea/internal/native/decompile/flowgraph"
+	"rea/internal/native/image"
+	"rea/internal/native/ir"
+	"rea/internal/native/isa"
+	"rea/internal/native/program"
+)
+
+// Code is a function's instructions, lifted but not yet in SSA form.
+type Code struct {
+	ir.Code
+	Function *program.Function
+	blocks   []block // the entry's is first
+	steps    []step
+	graph    *flowgraph.Graph
+}
+
+// step is one machine instruction: the operations from first up to end.
+type step struct {
+	addr       uint64
+	first, end ir.Val
+}
+
+type block struct {
+	*program.Block
+	steps    []step
+	succs    []int
+	selector ir.Val // of its switch, or ir.None
+	table    *program.Switch
+	writes   abi.RegSet
+	calls    bool
+}
+
+// Lift lifts every block of fn.
+func Lift(img *image.Image, arch isa.Arch, fn *program.Function) *Code {
+	c := &Code{Function: fn}
+	c.Insts = make([]ir.Inst, 0, 12*fn.Instructions)
+	c.steps = make([]step, 0, fn.Instructions+len(fn.Blocks))
+	index := make(map[uint64]int, len(fn.Blocks))
+	for i := range fn.Blocks {
+		b := block{Block: &fn.Blocks[i], selector: ir.None}
+		if at := slices.IndexFunc(fn.Switches, func(s program.Switch) bool { return s.Jump == b.Last }); at >= 0 {
+			b.table = &fn.Switches[at]
+		}
+		if c.blocks = append(c.blocks, b); b.Start == fn.Entry {
+			c.blocks[0], c.blocks[i] = c.blocks[i], c.blocks[0]
+		}
+	}
+	selectors := map[uint64]*block{}
+	for i := range c.blocks {
+		b := &c.blocks[i]
+		index[b.Start] = i
+		if b.table != nil && b.table.Selector.Size != 0 {
+			selectors[b.table.Selector.At] = b
+		}
+	}
+	succs := make([][]int, len(c.blocks))
+	for i := range c.blocks {
+		b := &c.blocks[i]
+		c.liftBlock(img, arch, b, selectors)
+		for _, addr := range b.Successors {
+			if s, ok := index[addr]; ok {
+				b.succs = append(b.succs, s)
+			}
+		}
+		succs[i] = b.succs
+	}
+	c.graph = flowgraph.New(succs)
+	return c
+}
+
+func (c *Code) liftBlock(img *image.Image, arch isa.Arch, b *block, selectors map[uint64]*block) {
+	code, start := img.Bytes(b.Start), len(c.steps)
+	var inst isa.Inst
+	for addr := b.Start; addr < b.End && arch.Decode(code, addr, &inst); addr, code = addr+uint64(inst.Len), code[inst.Len:] {
+		first := ir.Val(len(c.Insts))
+		if owner := selectors[addr]; owner != nil {
+			reg := owner.table.Selector.Reg
+			owner.selector = c.Get(reg, arch.Machine().Registers[reg].Size)
+			c.Emit(ir.Invalid, 0, owner.selector, ir.None, ir.None, 0) // keeps it from being dead
+		}
+		arch.Lift(code, addr, &c.Code)
+		c.steps = append(c.steps, step{addr, first, ir.Val(len(c.Insts))})
+	}
+	b.steps = c.steps[start:]
+	for _, in := range c.of(b) {
+		switch in.Op {
+		case ir.Set:
+			b.writes.Add(ir.Reg(in.Imm))
+		case ir.Call:
+			b.calls = true
+		}
+	}
+}
+
+func (c *Code) of(b *block) []ir.Inst {
+	if len(b.steps) == 0 {
+		return nil
+	}
+	return c.Insts[b.steps[0].first:b.steps[len(b.steps)-1].end]
+}
+
+// Writes returns the registers that the function's own instructions set, and the bytes that it pops on return.
+func (c *Code) Writes() (regs abi.RegSet, pops int64) {
+	for i := range c.blocks {
+		regs = regs.Or(c.blocks[i].writes)
+	}
+	for _, in := range c.Insts {
+		if in.Op == ir.Return {
+			pops = int64(in.Imm)
+		}
+	}
+	return regs, pops
+}
+
+// liveness holds the registers that may be read, in two senses. all counts what calls and
+// returns might read. explicit counts only instructions that name the register, so a write
+// that is not live in that sense was made for a call or a return, and for nothing else.
+type liveness struct{ all, explicit abi.RegSet }
+
+// usage is what the builder needs to know ahead.
+type usage struct {
+	in []liveness // by block
+	// needed and purposeful are by operation.
+	needed, purposeful []bool
+}
+
+type transfers struct{ arguments, results, clobbered, flags abi.RegSet }
+
+func (c *Code) usage(p abi.Platform) *usage {
+	t := transfers{arguments: p.Arguments(), results: abi.SetOf(p.Results()), clobbered: p.Clobbered()}
+	for r, reg := range p.Registers {
+		if reg.Class == isa.Flag {
+			t.flags.Add(ir.Reg(r))
+		}
+	}
+	t.arguments.Add(p.SP)
+	u := &usage{in: make([]liveness, len(c.blocks)), needed: make([]bool, len(c.Insts)), purposeful: make([]bool, len(c.Insts))}
+	outs := make([]liveness, len(c.blocks))
+	for first, again := true, true; again; first = false {
+		again = false
+		for _, n := range slices.Backward(c.graph.Order) {
+			b := &c.blocks[n]
+			var out liveness
+			out.all.Add(p.SP)
+			for _, s := range b.succs {
+				out = liveness{out.all.Or(u.in[s].all), out.explicit.Or(u.in[s].explicit)}
+			}
+			if b.Exit == program.ExitReturn {
+				out.all = out.all.Or(t.results)
+			} else if b.TailCall != 0 || b.Exit == program.ExitTailCall || b.Exit == program.ExitUnresolved {
+				out.all = out.all.Or(t.arguments).Or(t.results)
+			}
+			if first || out != outs[n] {
+				outs[n], u.in[n], again = out, c.walkBack(b, out, &t, u), true
+			}
+		}
+	}
+	return u
+}
+
+func (c *Code) walkBack(b *block, live liveness, t *transfers, u *usage) liveness {
+	for _, s := range slices.Backward(b.steps) {
+		// A register that is set beside another, or for the flags' sake, may be a by-product.
+		outputs, last := 0, ir.None
+		for i := s.end - 1; i >= s.first; i-- {
+			in := &c.Insts[i]
+			r := ir.Reg(in.Imm)
+			switch in.Op {
+			case ir.Set:
+				u.needed[i] = u.needed[i] || live.all.Has(r)
+				u.purposeful[i] = !live.explicit.Has(r)
+				if live.explicit.Has(r) && (t.flags.Has(r) || t.results.Has(r)) {
+					outputs++
+				}
+				last = i
+				live.all.Remove(r)
+				live.explicit.Remove(r)
+			case ir.Get:
+				if u.needed[i] {
+					live.all.Add(r)
+					live.explicit.Add(r)
+				}
+			case ir.Call:
+				u.needed[i] = true
+				live.all = live.all.And(t.flags.Not()).Or(t.arguments)
+				live.explicit = live.explicit.And(t.clobbered.Not())
+			case ir.Store, ir.MemCopy, ir.MemFill, ir.IntrinsicArg, ir.Intrinsic, ir.Jump, ir.Branch, ir.Trap, ir.Invalid:
+				u.needed[i] = true
+			}
+			if u.needed[i] {
+				for _, arg := range [...]ir.Val{in.A, in.B, in.C} {
+					if arg != ir.None {
+						u.needed[arg] = true
+					}
+				}
+			}
+		}
+		if outputs > 0 {
+			clear(u.purposeful[last:s.end])
+		}
+	}
+	return live
+}

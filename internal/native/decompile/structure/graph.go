@@ -1,0 +1,278 @@
+// Package structure turns a graph of C statements into ifs, loops and switches.
+//
+// Nodes are laid out along the dominator tree. A node with one way in goes
+// where that way is, and a merge goes after the construct that dominates it.
+// That is right for any graph, since an edge that neither falls through,
+// breaks nor continues becomes a goto. The rest is about having few of those.
+package structure
+
+import (
+	"slices"
+
+	"rea/internal/native/decompile/syntax"
+)
+
+// Node is a run of simple statements and where control goes next.
+type Node struct {
+	Stmts []*syntax.Stmt
+	// X is the condition for the first of two successors, or what a switch is on.
+	X     *syntax.Expr
+	Succs []int
+	// Arms has, for a switch, the labels of each successor.
+	Arms []Arm
+	Addr uint64
+}
+
+// Arm is the labels of one way out of a switch.
+type Arm struct {
+	Values    []*syntax.Expr
+	Least     int64
+	IsDefault bool
+}
+
+func (n *Node) isIf() bool { return n.X != nil && n.Arms == nil }
+
+// Structure returns the body of the function whose entry is the first node. It tries out
+// copies of small nodes to avoid gotos, until it has spent effort.
+func Structure(nodes []Node, effort int) []*syntax.Stmt {
+	skipEmpty(nodes)
+	joinConditions(nodes)
+	return tidy(withFewestGotos(nodes, effort))
+}
+
+func skipEmpty(nodes []Node) {
+	for i := range nodes {
+		n := &nodes[i]
+		for j := range n.Succs {
+			for range 8 {
+				s := &nodes[n.Succs[j]]
+				if len(s.Stmts) > 0 || len(s.Succs) != 1 || s.X != nil || n.Arms != nil && slices.Contains(n.Succs, s.Succs[0]) {
+					break
+				}
+				n.Succs[j] = s.Succs[0]
+			}
+		}
+		if n.isIf() && n.Succs[0] == n.Succs[1] {
+			if n.X.HasEffects() {
+				n.Stmts = append(n.Stmts, &syntax.Stmt{Kind: syntax.Do, X: n.X})
+			}
+			n.X, n.Succs = nil, n.Succs[:1]
+		}
+	}
+}
+
+func countPreds(nodes []Node) []int {
+	preds := make([]int, len(nodes))
+	preds[0] = 1
+	for work := []int{0}; len(work) > 0; work = work[1:] {
+		for _, s := range nodes[work[0]].Succs {
+			if preds[s]++; preds[s] == 1 {
+				work = append(work, s)
+			}
+		}
+	}
+	return preds
+}
+
+// joinConditions makes && and || of tests that share a successor.
+func joinConditions(nodes []Node) {
+	preds := countPreds(nodes)
+	for again := true; again; {
+		again = false
+		for i := len(nodes) - 1; i >= 0; i-- {
+			for preds[i] > 0 && joinCondition(nodes, i, preds) {
+				again = true
+			}
+		}
+	}
+}
+
+func joinCondition(nodes []Node, i int, preds []int) bool {
+	n := &nodes[i]
+	if !n.isIf() {
+		return false
+	}
+	for side, s := range n.Succs {
+		next, shared := &nodes[s], n.Succs[1-side]
+		at := slices.Index(next.Succs, shared)
+		if s == i || preds[s] != 1 || !next.isIf() || at < 0 || next.Succs[0] == next.Succs[1] {
+			continue
+		}
+		second := next.X
+		if len(next.Stmts) > 0 {
+			// An assignment may go into the condition, unless plain nested ifs would do.
+			if second = embed(next.Stmts, next.X); second == nil || leadsTo(nodes, next.Succs[1-at], shared) {
+				continue
+			}
+		}
+		first := n.X
+		if side == 1 {
+			first = syntax.Not(first)
+		}
+		if at == 0 {
+			second = syntax.Not(second)
+		}
+		n.X, n.Succs = syntax.Logical("&&", first, second), []int{next.Succs[1-at], shared}
+		preds[s]--
+		preds[shared]--
+		return true
+	}
+	return false
+}
+
+// leadsTo reports whether every path from a node soon comes to target, or the target is a bare return.
+func leadsTo(nodes []Node, from, target int) bool {
+	if isExit(&nodes[target]) {
+		return true
+	}
+	seen := []int{from}
+	for i := 0; i < len(seen); i++ {
+		if seen[i] == target {
+			continue
+		}
+		if len(seen) > 16 || len(nodes[seen[i]].Succs) == 0 && !isExit(&nodes[seen[i]]) {
+			return false
+		}
+		for _, s := range nodes[seen[i]].Succs {
+			if !slices.Contains(seen, s) {
+				seen = append(seen, s)
+			}
+		}
+	}
+	return slices.Contains(seen, target)
+}
+
+// isExit reports whether a node does nothing but leave the function, so that a copy is better than a goto.
+func isExit(n *Node) bool {
+	return len(n.Succs) == 0 && (len(n.Stmts) == 0 || len(n.Stmts) == 1 && (n.Stmts[0].X == nil || n.Stmts[0].X.Size() <= 12))
+}
+
+// embed returns the condition with the one assignment before it in place of its variable, or nil.
+func embed(stmts []*syntax.Stmt, cond *syntax.Expr) *syntax.Expr {
+	if len(stmts) != 1 || stmts[0].Kind != syntax.Do || stmts[0].X.Updates() == nil {
+		return nil
+	}
+	set := stmts[0].X
+	v := set.Updates()
+	if set.Kind == syntax.Postfix {
+		set = &syntax.Expr{Kind: syntax.Unary, Text: set.Text, Type: set.Type, Args: set.Args, Addr: set.Addr}
+	}
+	var into func(e *syntax.Expr) *syntax.Expr
+	into = func(e *syntax.Expr) *syntax.Expr {
+		switch {
+		case e.Var == v:
+			return set
+		case e.Is(syntax.Binary, "&&"), e.Is(syntax.Binary, "||"):
+		case e.Kind == syntax.Cast, e.Is(syntax.Unary, "!"):
+		case e.Kind != syntax.Binary || e.Args[1].Uses(v) > 0 || !isInert(e.Args[1], set.Kind == syntax.Assign && set.Args[1].HasEffects()):
+			return nil
+		}
+		if first := into(e.Args[0]); first != nil {
+			return e.With(append([]*syntax.Expr{first}, e.Args[1:]...)...)
+		}
+		return nil
+	}
+	return into(cond)
+}
+
+// isInert reports whether e has no effects and, when a call runs beside it, reads no memory.
+func isInert(e *syntax.Expr, besideCall bool) bool {
+	return !e.HasEffects() && (!besideCall || !e.Any(func(x *syntax.Expr) bool {
+		return x.Kind == syntax.Global || x.Kind == syntax.Index || x.Kind == syntax.Arrow || x.Is(syntax.Unary, "*") || x.Var != nil && x.Var.InMemory
+	}))
+}
+
+// The most statements that are copied to be rid of one goto.
+const (
+	copyLimit     = 4
+	exitCopyLimit = 6
+)
+
+// withFewestGotos undoes tail merging: it gives an edge its own copy of a small node whenever that saves a goto.
+func withFewestGotos(nodes []Node, effort int) []*syntax.Stmt {
+	best := lay(nodes)
+	tried := map[[2]int]bool{}
+	for i := 0; i < len(best.gotos) && effort > 0; i++ {
+		g := best.gotos[i]
+		for _, shared := range [...]int{g.to, g.over} {
+			key := [2]int{g.from, shared}
+			if shared == g.over {
+				key[0] = -1
+			}
+			if shared < 0 || tried[key] {
+				continue
+			}
+			tried[key] = true
+			trial := best.withCopies(key[0], shared)
+			if trial == nil {
+				continue
+			}
+			effort -= len(trial)
+			if l := lay(trial); len(l.gotos) < len(best.gotos) {
+				best, i = l, -1
+				break
+			}
+		}
+	}
+	return best.finish()
+}
+
+// withCopies returns the graph in which from has its own copy of shared or, when from
+// is -1, every predecessor has. It returns nil when that would copy too much.
+func (l *layout) withCopies(from, shared int) []Node {
+	preds := []int{from}
+	if from < 0 {
+		preds = l.Preds[shared][min(1, len(l.Preds[shared])):]
+	}
+	region := l.smallRegion(shared)
+	if region == nil || len(preds) > 3 {
+		return nil
+	}
+	nodes := slices.Clone(l.nodes)
+	for _, p := range preds {
+		base := len(nodes)
+		redirect := func(succs []int, among []int) []int {
+			succs = slices.Clone(succs)
+			for i, s := range succs {
+				if at := slices.Index(among, s); at >= 0 {
+					succs[i] = base + at
+				}
+			}
+			return succs
+		}
+		for _, n := range region {
+			c := l.nodes[n]
+			c.Succs = redirect(c.Succs, region)
+			nodes = append(nodes, c)
+		}
+		nodes[p].Succs = redirect(nodes[p].Succs, region[:1])
+	}
+	return nodes
+}
+
+// smallRegion returns n with the nodes that must be copied along with it, or nil when they are too many.
+func (l *layout) smallRegion(n int) []int {
+	region, size, exits := []int{n}, 0, true
+	for i := 0; i < len(region); i++ {
+		node := &l.nodes[region[i]]
+		if size += len(node.Stmts); node.X != nil {
+			size++
+		}
+		if size > exitCopyLimit || node.Arms != nil || l.Loop[region[i]] == region[i] {
+			return nil
+		}
+		for _, s := range node.Succs {
+			switch {
+			case isExit(&l.nodes[s]):
+			case !l.Dominates(n, s) || s == n:
+				exits = false
+			case !slices.Contains(region, s):
+				region = append(region, s)
+			}
+		}
+	}
+	if size > copyLimit && !exits {
+		return nil
+	}
+	return region
+}

@@ -1,0 +1,155 @@
+package structure
+
+import (
+	"cmp"
+	"slices"
+
+	"rea/internal/native/decompile/flowgraph"
+	"rea/internal/native/decompile/syntax"
+)
+
+const none = flowgraph.None
+
+// layout is one way to write a graph.
+type layout struct {
+	*flowgraph.Graph
+	nodes []Node
+	info  []placement
+	gotos []jump
+	// labels is nil while the layout is only being tried.
+	labels map[int]*syntax.Label
+}
+
+// jump is a goto. over is what would have come next without it.
+type jump struct{ from, to, over int }
+
+type placement struct {
+	ways int // the edges in, but for those that close a loop
+	// reach is the rank of the highest node that an edge out of the node's subtree answers to.
+	// The subtree is closed when that is within it.
+	reach  int
+	weight int // of the subtree
+	inline bool
+	placed bool
+	merges []int // what follows the node's own construct
+	after  []int // what follows its loop
+	exits  []int // of a loop: the nodes outside it whose dominator is inside
+	beyond []int // of a loop: the targets of its edges that its header does not dominate
+}
+
+func lay(nodes []Node) *layout {
+	succs := make([][]int, len(nodes))
+	for i := range nodes {
+		succs[i] = nodes[i].Succs
+	}
+	l := &layout{Graph: flowgraph.New(succs), nodes: nodes, info: make([]placement, len(nodes))}
+	l.measure()
+	for _, n := range l.Order {
+		if l.Loop[n] == n {
+			l.placeExits(n)
+		}
+	}
+	for _, n := range l.Order[1:] {
+		switch info := &l.info[n]; {
+		case info.placed:
+		case info.ways == 1:
+			info.inline = true
+		default:
+			parent := &l.info[l.Idom[n]]
+			parent.merges = append(parent.merges, n)
+		}
+	}
+	l.tree(0, scope{none, none, none})
+	return l
+}
+
+func (l *layout) measure() {
+	for _, n := range l.Order {
+		l.info[n].reach = l.Rank[n]
+	}
+	for _, n := range slices.Backward(l.Order) {
+		info := &l.info[n]
+		info.weight += 1 + len(l.nodes[n].Stmts)
+		for _, s := range l.nodes[n].Succs {
+			l.measureEdge(n, s)
+		}
+		if n == 0 {
+			break
+		}
+		parent := l.Idom[n]
+		l.info[parent].weight += info.weight
+		l.info[parent].reach = min(l.info[parent].reach, info.reach)
+		for h := l.Loop[parent]; h != none && !l.InLoop(n, h); h = l.Outer[h] {
+			l.info[h].exits = append(l.info[h].exits, n)
+		}
+	}
+}
+
+func (l *layout) measureEdge(n, s int) {
+	info := &l.info[n]
+	if l.Dominates(s, n) {
+		info.reach = min(info.reach, l.Rank[s])
+		return
+	}
+	l.info[s].ways++
+	if isExit(&l.nodes[s]) {
+		return
+	}
+	info.reach = min(info.reach, l.Rank[l.Idom[s]])
+	for h := l.Loop[n]; h != none && !l.Dominates(h, s); h = l.Outer[h] {
+		l.info[h].beyond = append(l.info[h].beyond, s)
+	}
+}
+
+// placeExits picks the node that follows a loop. The other ways out stay inside it, and end in a break or a return.
+func (l *layout) placeExits(header int) {
+	info := &l.info[header]
+	outside := len(info.beyond) > 0
+	var exits, open, merges []int
+	for _, n := range slices.Backward(info.exits) {
+		if l.info[n].placed {
+			outside = outside || !isExit(&l.nodes[n])
+			continue
+		}
+		exits = append(exits, n)
+		if l.info[n].ways > 1 && !isExit(&l.nodes[n]) {
+			merges = append(merges, n)
+		} else if l.info[n].reach < l.Rank[n] {
+			open = append(open, n)
+		}
+	}
+	for _, p := range l.Order[l.Rank[header]:min(len(l.Order), l.Rank[header]+4*info.weight)] {
+		if l.Loop[p] == header && l.Outer[header] != none && slices.Contains(l.nodes[p].Succs, l.Outer[header]) {
+			outside = true
+		}
+	}
+	follow := none
+	switch {
+	case len(merges) > 0:
+		follow = slices.MaxFunc(merges, func(a, b int) int { return cmp.Compare(l.info[a].ways, l.info[b].ways) })
+	case outside || len(open) > 1:
+	case len(open) == 1:
+		follow = open[0]
+	case len(exits) > 0:
+		follow = slices.MaxFunc(exits, func(a, b int) int { return cmp.Compare(l.naturalness(header, a), l.naturalness(header, b)) })
+	}
+	for _, n := range exits {
+		if follow != none && (n == follow || l.info[n].ways > 1 && l.Rank[n] > l.Rank[follow]) {
+			info.after, l.info[n].placed = append(info.after, n), true
+		}
+	}
+}
+
+// naturalness is high for the exit that the loop's own condition takes, and for one with much code behind it.
+func (l *layout) naturalness(header, exit int) int {
+	score := min(l.info[exit].weight, 64)
+	for _, p := range l.Preds[exit] {
+		if p == header && len(l.nodes[p].Stmts) <= 1 {
+			return score + 8
+		}
+		if slices.Contains(l.nodes[p].Succs, header) {
+			return score + 6
+		}
+	}
+	return score
+}

@@ -1,0 +1,375 @@
+package syntax
+
+import (
+	"slices"
+	"strings"
+
+	"rea/internal/native/ctype"
+)
+
+// TokenKind is what a token is, for highlighting.
+type TokenKind string
+
+// The kinds of token. Operators and punctuation have none.
+const (
+	KeywordToken   TokenKind = "keyword"
+	TypeToken      TokenKind = "type"
+	ParameterToken TokenKind = "parameter"
+	VariableToken  TokenKind = "variable"
+	GlobalToken    TokenKind = "global"
+	FunctionToken  TokenKind = "function"
+	FieldToken     TokenKind = "field"
+	NumberToken    TokenKind = "number"
+	StringToken    TokenKind = "string"
+	LabelToken     TokenKind = "label"
+	CommentToken   TokenKind = "comment"
+)
+
+// Token is a stretch of a line, from byte Start up to End.
+type Token struct {
+	Start, End int
+	Kind       TokenKind
+	Target     uint64 // the address of a function, global or string, or 0
+}
+
+// Line is one line of C.
+type Line struct {
+	Text      string
+	Addresses []uint64 // of the instructions that it comes from, in order
+	Tokens    []Token
+}
+
+// Definition is a function.
+type Definition struct {
+	Name     string
+	Entry    uint64
+	Result   *ctype.Type
+	Params   []*Var
+	Variadic bool
+	Body     []*Stmt
+}
+
+const (
+	indentation = "    "
+	// wrapAt is the column past which a condition or a list of arguments goes on in a new line.
+	wrapAt = 100
+)
+
+type printer struct {
+	lines  []Line
+	text   []byte
+	tokens []Token
+	addrs  []uint64
+	depth  int
+}
+
+// Type returns the function's type.
+func (d *Definition) Type() *ctype.Type {
+	t := ctype.FuncOf(d.Result)
+	for _, v := range d.Params {
+		t.Params = append(t.Params, ctype.Param{Name: v.Name, Type: v.Type})
+	}
+	t.Variadic = d.Variadic
+	return t
+}
+
+// Lines prints the function.
+func (d *Definition) Lines() []Line {
+	var p printer
+	p.at(d.Entry)
+	p.signature(d)
+	p.end()
+	p.write("{")
+	p.block(d.Body)
+	p.write("}")
+	p.end()
+	return p.lines
+}
+
+// String prints an expression on one line.
+func (e *Expr) String() string {
+	p := printer{depth: -1}
+	p.expr(e, precComma)
+	return string(p.text)
+}
+
+// Comment returns a line that holds a comment, indented like another. No text can end the comment early.
+func Comment(text, like string) Line {
+	indent := like[:len(like)-len(strings.TrimLeft(like, " "))]
+	text = strings.Map(func(r rune) rune {
+		if r < ' ' || r >= 0x7f && r < 0xa0 {
+			return ' '
+		}
+		return r
+	}, text)
+	if text = strings.TrimSpace(text); strings.HasSuffix(text, `\`) || strings.HasSuffix(text, "??/") {
+		text += "."
+	}
+	line := strings.TrimRight(indent+"// "+text, " ")
+	return Line{Text: line, Tokens: []Token{{Start: len(indent), End: len(line), Kind: CommentToken}}}
+}
+
+func (p *printer) write(text string) {
+	if len(p.text) == 0 {
+		for range p.depth {
+			p.text = append(p.text, indentation...)
+		}
+	}
+	p.text = append(p.text, text...)
+}
+
+func (p *printer) token(kind TokenKind, text string, target uint64) {
+	p.write(text)
+	p.tokens = append(p.tokens, Token{len(p.text) - len(text), len(p.text), kind, target})
+}
+
+func (p *printer) keyword(word, after string) {
+	p.token(KeywordToken, word, 0)
+	p.write(after)
+}
+
+func (p *printer) at(addr uint64) {
+	if addr != 0 {
+		p.addrs = append(p.addrs, addr)
+	}
+}
+
+func (p *printer) end() {
+	slices.Sort(p.addrs)
+	p.lines = append(p.lines, Line{string(p.text), slices.Clone(slices.Compact(p.addrs)), slices.Clone(p.tokens)})
+	p.text, p.tokens, p.addrs = p.text[:0], p.tokens[:0], p.addrs[:0]
+}
+
+// space writes a space, or starts a continuation line when what comes next would pass the margin.
+func (p *printer) space(next *Expr) {
+	if p.depth < 0 || len(p.text)+3*min(next.Size(), 12) < wrapAt+len(indentation)*p.depth/2 {
+		p.write(" ")
+		return
+	}
+	p.end()
+	p.write(indentation + indentation)
+}
+
+// marker stands for the name while a declarator is spelt.
+const marker = "\x00"
+
+func (p *printer) declarator(t *ctype.Type, name func()) {
+	before, after, _ := strings.Cut(t.Declare(marker), marker)
+	words := strings.TrimRight(before, " *(")
+	p.token(TypeToken, words, 0)
+	p.write(before[len(words):])
+	name()
+	p.write(after)
+}
+
+func (p *printer) variable(v *Var) {
+	if v.IsParam {
+		p.token(ParameterToken, v.Name, 0)
+	} else {
+		p.token(VariableToken, v.Name, 0)
+	}
+}
+
+func (p *printer) signature(d *Definition) {
+	p.declarator(d.Result, func() {
+		p.token(FunctionToken, d.Name, d.Entry)
+		p.write("(")
+		for i, v := range d.Params {
+			if i > 0 {
+				p.write(", ")
+			}
+			p.declarator(v.Type, func() { p.variable(v) })
+		}
+		if len(d.Params) == 0 {
+			p.token(TypeToken, "void", 0)
+		} else if d.Variadic {
+			p.write(", ...")
+		}
+		p.write(")")
+	})
+}
+
+// block ends the line that opens a block, and prints what is in it.
+func (p *printer) block(list []*Stmt) {
+	p.end()
+	p.depth++
+	for i, s := range list {
+		if s.Kind == Labelled {
+			p.label(s, i+1 == len(list) || list[i+1].Kind == Declare)
+		} else {
+			p.stmt(s)
+		}
+	}
+	p.depth--
+}
+
+func (p *printer) label(s *Stmt, needsStatement bool) {
+	depth := p.depth
+	p.depth = 0
+	p.token(LabelToken, s.Label.Name, 0)
+	if p.write(":"); needsStatement {
+		p.write(";")
+	}
+	p.end()
+	p.depth = depth
+}
+
+// body prints what a loop or an if controls, with braces unless it is one simple statement.
+// It reports whether it left a closing brace on the current line.
+func (p *printer) body(list []*Stmt, braces bool) bool {
+	if !braces && isSimple(list) {
+		p.block(list)
+		return false
+	}
+	p.write(" {")
+	p.block(list)
+	p.write("}")
+	return true
+}
+
+func isSimple(list []*Stmt) bool {
+	return len(list) == 1 && (list[0].Kind == Do || list[0].Kind >= Break && list[0].Kind != Labelled)
+}
+
+func (p *printer) stmt(s *Stmt) {
+	p.at(s.Addr)
+	switch s.Kind {
+	case If:
+		p.ifChain(s)
+		return
+	case Loop:
+		p.loopHead(s)
+		if len(s.Body) == 0 {
+			p.write(" {}")
+		} else if !p.body(s.Body, false) {
+			return
+		}
+	case DoWhile:
+		p.keyword("do", "")
+		p.body(s.Body, true)
+		p.write(" ")
+		p.condition("while", s.X)
+		p.write(";")
+	case Switch:
+		p.condition("switch", s.X)
+		p.write(" {")
+		p.end()
+		for _, c := range s.Body {
+			p.arm(c)
+		}
+		p.write("}")
+	default:
+		p.simple(s)
+		p.write(";")
+	}
+	p.end()
+}
+
+func (p *printer) simple(s *Stmt) {
+	switch s.Kind {
+	case Do:
+		p.expr(s.X, precComma)
+	case Declare:
+		if p.declarator(s.Var.Type, func() { p.variable(s.Var) }); s.X != nil {
+			p.write(" = ")
+			p.expr(s.X, precAssign)
+		}
+	case Break:
+		p.keyword("break", "")
+	case Continue:
+		p.keyword("continue", "")
+	case Goto:
+		p.keyword("goto", " ")
+		p.token(LabelToken, s.Label.Name, 0)
+	case Return:
+		if p.keyword("return", ""); s.X != nil {
+			p.write(" ")
+			p.expr(s.X, precComma)
+		}
+	}
+}
+
+func (p *printer) condition(word string, x *Expr) {
+	p.keyword(word, " (")
+	if x.Kind == Assign {
+		p.expr(x, precPostfix)
+	} else {
+		p.expr(x, precComma)
+	}
+	p.write(")")
+}
+
+func (p *printer) ifChain(s *Stmt) {
+	braces := false
+	for link := s; ; link = link.Else[0] {
+		braces = braces || !isSimple(link.Body)
+		if !isElseIf(link) {
+			braces = braces || len(link.Else) > 0 && !isSimple(link.Else)
+			break
+		}
+	}
+	for ; ; s = s.Else[0] {
+		p.at(s.Addr)
+		p.condition("if", s.X)
+		if p.body(s.Body, braces); len(s.Else) == 0 {
+			break
+		}
+		if braces {
+			p.write(" ")
+		}
+		if p.keyword("else", ""); !isElseIf(s) {
+			p.body(s.Else, braces)
+			break
+		}
+		p.write(" ")
+	}
+	if braces {
+		p.end()
+	}
+}
+
+func isElseIf(s *Stmt) bool { return len(s.Else) == 1 && s.Else[0].Kind == If }
+
+func (p *printer) loopHead(s *Stmt) {
+	if s.Init == nil && s.Post == nil && s.X != nil {
+		p.condition("while", s.X)
+		return
+	}
+	p.keyword("for", " (")
+	if s.Init != nil {
+		p.at(s.Init.Addr)
+		p.simple(s.Init)
+	}
+	for _, e := range [...]*Expr{s.X, s.Post} {
+		if p.write(";"); e != nil {
+			p.write(" ")
+			p.expr(e, precComma)
+		}
+	}
+	p.write(")")
+}
+
+func (p *printer) arm(c *Stmt) {
+	for i, v := range c.Values {
+		if i > 0 && len(c.Values) > 4 && len(p.text) < wrapAt-20 {
+			p.write(" ")
+		} else if i > 0 {
+			p.end()
+		}
+		p.keyword("case", " ")
+		p.expr(v, precChoice)
+		p.write(":")
+	}
+	if c.IsDefault {
+		if len(c.Values) > 0 {
+			p.end()
+		}
+		p.keyword("default", ":")
+	}
+	if !slices.ContainsFunc(c.Body, func(s *Stmt) bool { return s.Kind == Declare }) {
+		p.block(c.Body)
+		return
+	}
+	p.body(c.Body, true)
+	p.end()
+}
