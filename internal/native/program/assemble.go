@@ -1,27 +1,35 @@
 package program
 
+import "rea/internal/native/image"
+
 // ties is how a piece is joined to others. Each field is the index of a piece, or -1.
 type ties struct {
 	branchedFrom   int32 // one that jumps to it in a way that no tail call does
 	tailCalledFrom int32
 	rejoins        int32 // one whose middle it jumps to
+	handles        int32 // the one whose exceptions it handles, in 32-bit Windows code
 	tailCallers    int32 // how many others might tail-call it
 }
 
-// assemble decides which pieces are functions, and gives each of the others to one.
-func (d *discovery) assemble(pieces []piece) []Summary {
-	isFunction := make([]bool, len(pieces))
+// classify decides which pieces are functions.
+func (d *discovery) classify(pieces []piece) (links []ties, isFunction []bool) {
+	isFunction = make([]bool, len(pieces))
 	for i := range pieces {
 		isFunction[i] = pieces[i].certain || pieces[i].look >= lookNeutral
 	}
 	// A jump says more once it is known whether its two ends are functions.
-	var links []ties
 	for range 2 {
 		links = d.tie(pieces, isFunction)
 		for i := range pieces {
-			isFunction[i] = pieces[i].certain || d.score(&pieces[i], links[i]) >= 0
+			isFunction[i] = links[i].handles < 0 && (pieces[i].certain || d.score(&pieces[i], links[i]) >= 0)
 		}
 	}
+	return links, isFunction
+}
+
+// assemble makes functions of the pieces, giving each that is none to one that is.
+func (d *discovery) assemble(pieces []piece) []Summary {
+	links, isFunction := d.classify(pieces)
 	owners := ownersOf(pieces, links, isFunction)
 	var functions []Summary
 	number := make([]int, len(pieces))
@@ -52,8 +60,9 @@ func (d *discovery) assemble(pieces []piece) []Summary {
 func (d *discovery) tie(pieces []piece, isFunction []bool) []ties {
 	links := make([]ties, len(pieces))
 	for i := range links {
-		links[i] = ties{-1, -1, -1, 0}
+		links[i] = ties{-1, -1, -1, -1, 0}
 	}
+	d.tieHandlers(pieces, links)
 	for i := range pieces {
 		from := int32(i)
 		for _, e := range pieces[i].exits {
@@ -64,7 +73,7 @@ func (d *discovery) tie(pieces []piece, isFunction []bool) []ties {
 				if links[i].rejoins < 0 || to < i {
 					links[i].rejoins = int32(to)
 				}
-			case e.tail && isFunction[i]:
+			case e.tail && (isFunction[i] || links[i].handles >= 0 || pieces[to].look == lookPrologue):
 				if e.to == pieces[to].Start && links[to].tailCalledFrom != from {
 					links[to].tailCalledFrom = from
 					links[to].tailCallers++
@@ -75,6 +84,34 @@ func (d *discovery) tie(pieces []piece, isFunction []bool) []ties {
 		}
 	}
 	return links
+}
+
+// tieHandlers gives a function the handler that it registers, and the
+// clean-up code before that, which runs in its frame.
+func (d *discovery) tieHandlers(pieces []piece, links []ties) {
+	users := map[uint64][]int32{}
+	for _, h := range d.p.img.Hints() {
+		if h.Source == image.HintSafeSEH {
+			users[h.Address] = nil
+		}
+	}
+	for i := 0; i < len(pieces) && len(users) > 0; i++ {
+		for _, addr := range pieces[i].addresses {
+			if list, ok := users[addr]; ok {
+				users[addr] = append(list, int32(i))
+			}
+		}
+	}
+	for addr, list := range users {
+		at := pieceAt(pieces, addr)
+		if at < 0 || len(list) == 0 || len(pieces[at].exits) != 1 || !pieces[at].exits[0].tail || list[0] == int32(at) {
+			continue
+		}
+		links[at].handles = list[0]
+		for at--; at >= 0 && !pieces[at].certain && pieces[at].look == lookBroken; at-- {
+			links[at].handles = list[0]
+		}
+	}
 }
 
 // score weighs the evidence that a piece is a function. Below zero, it is a part of one.
@@ -97,6 +134,8 @@ func (d *discovery) score(pc *piece, t ties) int {
 	add(-4, t.branchedFrom >= 0)
 	add(-4, t.rejoins >= 0)
 	add(-1, pc.afterCall)
+	add(-3, pc.trap || pc.restarts)
+	add(8, pc.stub)
 	return score
 }
 
@@ -123,7 +162,7 @@ func ownersOf(pieces []piece, links []ties, isFunction []bool) []int32 {
 	}
 	parent := func(i int32) int32 {
 		t := links[i]
-		for _, other := range [...]int32{t.branchedFrom, t.rejoins, t.tailCalledFrom} {
+		for _, other := range [...]int32{t.handles, t.branchedFrom, t.rejoins, t.tailCalledFrom} {
 			if other >= 0 && owners[other] != visiting {
 				return other
 			}

@@ -16,6 +16,10 @@ type piece struct {
 	certain    bool // something vouches that a function starts here
 	look       look
 	padded     bool // padding comes before it
+	trap       bool // it is the lone trap, or dead return, that compilers put where control cannot come
+	stub       bool // it only jumps to an import
+	restarts   bool // it only goes back to the start of the piece before it, as Go does once it has grown the stack
+	endsInCall bool
 	afterData  bool
 	afterCall  bool // the piece before it ends in a call that may return
 	first      bool // nothing undeclared comes straight before it
@@ -80,7 +84,7 @@ func (w *walker) postponeReturn(next uint64) bool {
 		if start = w.skipFiller(s, next, min(s.End, next+longestPadding)); start == s.End {
 			return true
 		}
-		if start-next > w.p.align {
+		if start-next > w.p.align || w.p.align > 1 {
 			need = lookNeutral
 		}
 	} else if in.Traits&(isa.Prologue|isa.Landing) == 0 || w.p.ptrSize == 4 {
@@ -128,6 +132,9 @@ func (w *walker) carve(d *discovery, interval Range, start *start) []piece {
 			continue
 		}
 		afterCall := w.carvePiece(d, root, &next)
+		if n := len(pieces); n > 0 && !next.padded && len(next.exits) == 1 && next.exits[0].to == pieces[n-1].Start {
+			next.restarts = pieces[n-1].endsInCall
+		}
 		pieces = append(pieces, next)
 		addr, next = next.End, piece{afterCall: afterCall}
 	}
@@ -182,15 +189,27 @@ func (w *walker) carvePiece(d *discovery, root uint64, pc *piece) (afterCall boo
 		}
 	}
 	pc.exits = slices.Compact(c.exits)
+	pc.endsInCall = slices.ContainsFunc(w.steps, func(st step) bool { return st.stops && st.addr+uint64(st.size) == pc.End })
+	pc.trap = len(w.steps) == 1 && (w.steps[0].flow == isa.Trap || w.steps[0].flow == isa.Return && w.followsTrap(root))
+	if len(w.steps) <= longestThunk {
+		_, pc.stub = w.p.ImportAt(root)
+	}
 	for _, ref := range w.refs {
 		if ref.Kind == RefAddress && w.p.mem.isCode(ref.To) {
 			pc.addresses = append(pc.addresses, ref.To)
-		} else if ref.Kind == RefCall && !d.isStart(ref.To) {
+		} else if ref.Kind == RefCall && !d.isStart(ref.To) && !w.callsOwnCode(ref.From, ref.To) {
 			pc.calls = append(pc.calls, ref.To)
 		}
 	}
 	w.limits = 0
 	return afterCall
+}
+
+// followsTrap reports whether the instruction before addr is a trap that is not padding.
+func (w *walker) followsTrap(addr uint64) bool {
+	var in isa.Inst
+	addr -= w.p.align
+	return w.p.arch.Decode(w.p.mem.codeAt(addr), addr, &in) && in.Flow == isa.Trap && in.Traits&isa.Padding == 0 && w.p.align > 1
 }
 
 // resumePostponed queues a postponed path that now lies within the piece, if there is one.

@@ -25,15 +25,7 @@ func (j *job) discover() error {
 	if j.p.arch == nil {
 		return nil
 	}
-	d := &discovery{p: j.p, gaps: j.p.undeclared(), starts: slices.Clone(j.p.declared().loose)}
-	for _, batch := range append(j.batches, j.pointers) {
-		d.learn(batch)
-	}
-	if err := d.sweepForCalls(j); err != nil {
-		return err
-	}
-	d.calibrate(j.p.newWalker(j.ctx))
-	pieces, err := d.carveAll(j)
+	d, pieces, err := j.findPieces()
 	if err != nil {
 		return err
 	}
@@ -42,6 +34,19 @@ func (j *job) discover() error {
 	return j.walkAll("reading functions", len(found), size, func(w *walker, i int) (Summary, bool) {
 		return w.walkFound(found[i].Ranges, found[i].Provenance), true
 	})
+}
+
+func (j *job) findPieces() (*discovery, []piece, error) {
+	d := &discovery{p: j.p, gaps: j.p.undeclared(), starts: slices.Clone(j.p.declared().loose)}
+	for _, batch := range append(j.batches, j.pointers) {
+		d.learn(batch)
+	}
+	if err := d.sweepForCalls(j); err != nil {
+		return nil, nil, err
+	}
+	d.calibrate(j.p.newWalker(j.ctx))
+	pieces, err := d.carveAll(j)
+	return d, pieces, err
 }
 
 // undeclared returns the code outside every extent.
@@ -138,7 +143,7 @@ func (d *discovery) sweepForCalls(j *job) error {
 	found := make([][]uint64, len(tasks))
 	err := j.each("looking for calls", len(tasks), func(w *walker, i int) {
 		for _, r := range tasks[i] {
-			found[i] = d.sweep(r, found[i])
+			found[i] = d.sweep(w, r, found[i])
 		}
 		slices.Sort(found[i])
 		found[i] = slices.DeleteFunc(slices.Compact(found[i]), func(addr uint64) bool { return !w.decodesWell(addr) })
@@ -156,7 +161,7 @@ func (d *discovery) sweepForCalls(j *job) error {
 // are not code before a sweep believes a call.
 const settleLength = 8
 
-func (d *discovery) sweep(r Range, targets []uint64) []uint64 {
+func (d *discovery) sweep(w *walker, r Range, targets []uint64) []uint64 {
 	var in isa.Inst
 	r.Start += -r.Start % d.p.align
 	code, doubt := d.p.mem.codeAt(r.Start), 0
@@ -170,11 +175,18 @@ func (d *discovery) sweep(r Range, targets []uint64) []uint64 {
 			doubt /= 2
 		case doubt > 0:
 			doubt--
-		case in.Flow == isa.Call && in.Target != addr+uint64(in.Len) && d.inGap(in.Target):
+		case in.Flow == isa.Call && in.Target != addr+uint64(in.Len) && d.inGap(in.Target) && !w.callsOwnCode(addr, in.Target):
 			targets = append(targets, in.Target)
 		}
 	}
 	return targets
+}
+
+// callsOwnCode recognises how 32-bit Windows code runs a finally block: it
+// calls a nearby part of itself, which goes on using the frame.
+func (w *walker) callsOwnCode(from, to uint64) bool {
+	const nearby = 1024
+	return w.p.ptrSize == 4 && w.p.img.OS == "windows" && to-from < nearby && w.probe(to) == lookBroken
 }
 
 // decodesWell reports whether the first few instructions at addr are ordinary ones.

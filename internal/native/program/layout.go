@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rea/internal/native/image"
+	"rea/internal/native/isa"
 )
 
 // extent is code whose bounds the file declares: a function, or a part of one.
@@ -192,17 +193,30 @@ func isColdName(name string) bool { return strings.HasSuffix(name, ".cold") }
 func (p *Program) unwindExtents() []extent {
 	all := p.img.Unwind()
 	out := make([]extent, 0, len(all))
+	// A table of every start outranks unwind entries, which some linkers leave stale beside it.
+	listed := slices.DeleteFunc(slices.Clone(p.img.Hints()), func(h image.Hint) bool { return h.Source != image.HintFunctionStarts })
+	isListed := func(addr uint64) bool {
+		_, ok := slices.BinarySearchFunc(listed, addr, func(h image.Hint, addr uint64) int { return cmp.Compare(h.Address, addr) })
+		return ok
+	}
 	for i := range all {
 		u := &all[i]
-		if p.inStubs(u.Start) {
+		if p.inStubs(u.Start) || len(listed) > 0 && !isListed(u.Start) {
+			continue
+		}
+		if len(listed) == 0 && p.continuesFunction(u) {
+			// Only discovery can put such a function together.
+			if n := len(out); n > 0 && out[n-1].End == u.Start {
+				out[n-1].End = out[n-1].Start
+			}
 			continue
 		}
 		e := extent{
 			Range: Range(u.Range), parent: u.Parent, follows: u.Follows, fragment: u.Fragment,
 			firstUnwind: int32(i), endUnwind: int32(i + 1), provenance: FromUnwind,
 		}
-		if u.Coarse {
-			e.End = e.Start
+		if u.Coarse || len(listed) > 0 {
+			e.End, e.fragment, e.follows = e.Start, false, 0
 		}
 		if u.Signal {
 			e.Start, e.fragment = p.skipPadding(e.Start, e.End), false
@@ -211,6 +225,19 @@ func (p *Program) unwindExtents() []extent {
 	}
 	slices.SortStableFunc(out, func(a, b extent) int { return cmp.Compare(a.Start, b.Start) })
 	return out
+}
+
+// continuesFunction reports whether an entry describes the middle of a
+// function without saying whose. Windows on arm64 has one for each stretch
+// that saves more registers, and none for the stretches that save nothing.
+func (p *Program) continuesFunction(u *image.Unwind) bool {
+	if p.align == 1 || u.Follows != 0 || u.Parent != 0 || u.Coarse {
+		return false
+	}
+	var in isa.Inst
+	before := u.Start - p.align
+	return u.Fragment || p.arch.Decode(p.mem.codeAt(before), before, &in) &&
+		(in.Flow == isa.Next || in.Flow == isa.Branch) && in.Traits&(isa.Padding|isa.Unusual) == 0 && !p.isSeparator(before)
 }
 
 // skipPadding returns the start of a signal trampoline, whose unwind entry begins an instruction early.

@@ -3,6 +3,7 @@ package program
 import (
 	"slices"
 
+	"rea/internal/native/ir"
 	"rea/internal/native/isa"
 )
 
@@ -12,6 +13,8 @@ const cleanRun = 24
 // looksLikeCode reports whether addr starts a run of ordinary instructions.
 func (w *walker) looksLikeCode(s *span, addr uint64) bool {
 	var in isa.Inst
+	// Any bytes decode on x86. Where few do, one rare instruction proves nothing.
+	forgiven := w.p.align == 1
 	for range cleanRun {
 		at := addr - s.Start
 		if at >= uint64(len(s.marks)) {
@@ -32,7 +35,10 @@ func (w *walker) looksLikeCode(s *span, addr uint64) bool {
 			return true
 		}
 		if in.Traits&isa.Unusual != 0 {
-			return false
+			if forgiven {
+				return false
+			}
+			forgiven = true
 		}
 		if in.Flow == isa.Jump || in.Flow == isa.JumpIndirect || in.Flow == isa.Return {
 			return true
@@ -52,13 +58,27 @@ func (w *walker) skipFiller(s *span, addr, end uint64) uint64 {
 			addr++
 		case addr%w.p.align != 0 || w.p.align == 1 && s.code[at] == 0:
 			addr++
-		case w.p.arch.Decode(s.code[at:], addr, &in) && (in.Traits&isa.Padding != 0 || w.skipsPadding(s, addr, &in)):
+		case w.p.arch.Decode(s.code[at:], addr, &in) && (in.Traits&isa.Padding != 0 || w.skipsPadding(s, addr, &in) || w.p.isSeparator(addr)):
 			addr += uint64(in.Len)
 		default:
 			return addr
 		}
 	}
 	return end
+}
+
+// isSeparator recognises a system instruction that fills the one slot between
+// a function's last instruction and the next function, as MSVC's svc does on arm64.
+func (p *Program) isSeparator(addr uint64) bool {
+	var before, after isa.Inst
+	if p.align == 1 || p.img.OS != "windows" || !p.arch.Decode(p.mem.codeAt(addr-p.align), addr-p.align, &before) || before.Flow != isa.Return {
+		return false
+	}
+	if !p.arch.Decode(p.mem.codeAt(addr+p.align), addr+p.align, &after) || after.Flow != isa.Next {
+		return false
+	}
+	var code ir.Code
+	return p.arch.Lift(p.mem.codeAt(addr), addr, &code) && len(code.Intrinsics) > 0 && !code.Intrinsics[0].Pure
 }
 
 // longestPadding is the most that an assembler jumps over to reach an aligned address.

@@ -89,10 +89,13 @@ func (w *walker) probe(addr uint64) look {
 		}
 		addr += uint64(in.Len)
 		if reg, ok := pr.learnsPC(&in); ok {
-			pr.regs[reg] = computed
+			pr.set(reg, computed)
 			continue
 		}
 		pr.run()
+		if link := pr.p.machine.Link; link != ir.NoReg && pr.saved[link] && n < 4 {
+			break // whatever follows, it was called: exception funclets go on to use their parent's registers
+		}
 		if in.Flow == isa.Jump && pr.regs[pr.p.machine.SP].offset != 0 {
 			addr = in.Target
 		} else if in.Flow != isa.Next && in.Flow != isa.Branch && !pr.passesCall(w, &in) {
@@ -116,6 +119,9 @@ func (pr *prober) learnsPC(in *isa.Inst) (ir.Reg, bool) {
 func (pr *prober) passesCall(w *walker, in *isa.Inst) bool {
 	if in.Flow != isa.Call && in.Flow != isa.CallIndirect || pr.framed {
 		return false // past a prologue and a call, a probe could only run into the next function
+	}
+	if pr.p.ptrSize == 4 && pr.p.img.OS == "windows" {
+		return false // the callee may pop its arguments, or build the caller's frame
 	}
 	return in.Flow == isa.CallIndirect || w.returns.mayReturn(in.Target)
 }
@@ -149,7 +155,8 @@ func (pr *prober) operation(in *ir.Inst) origin {
 		pr.use(in.A)
 		if v := pr.values[in.B]; v.reg != ir.NoReg && v.offset == 0 {
 			pr.saved[v.reg] = true
-			pr.framed = pr.framed || !pr.called && (pr.keep[v.reg] || v.reg == pr.p.machine.Link)
+			// Where arguments are pushed too, a push is a save only once the register is changed.
+			pr.framed = pr.framed || !pr.called && pr.p.ptrSize == 8 && (pr.keep[v.reg] || v.reg == pr.p.machine.Link)
 		}
 	case ir.Add, ir.Sub:
 		if k := &pr.code.Insts[in.B]; k.Op == ir.Const {
@@ -192,12 +199,16 @@ func (pr *prober) set(reg ir.Reg, v origin) {
 		pr.lower(lookBroken)
 	case reg == m.SP && v.reg == m.SP:
 		pr.framed = pr.framed || v.offset < 0 && !pr.called && pr.p.ptrSize == 8
+	case pr.p.ptrSize == 4 && v.reg != ir.NoReg && pr.keep[v.reg] && v.offset == 0 && !pr.keep[reg] && reg != m.SP:
+		pr.saved[v.reg] = true // in a scratch register, as around a system call
 	case v.reg != ir.NoReg && v.reg != reg && !pr.incoming[v.reg] && m.Registers[reg].Class == isa.General:
 		pr.lower(lookBroken)
 	case v.reg != ir.NoReg && v.reg == m.Conventions[0].FloatCount && v.reg != reg && pr.keep[reg]:
 		pr.lower(lookBroken) // a landing pad, keeping the exception
 	case pr.keep[reg] && !pr.saved[reg] && v != origin{reg: reg}:
 		pr.lower(lookDoubtful)
+	case pr.keep[reg] && !pr.called:
+		pr.framed = pr.framed || pr.saved[reg]
 	}
 	pr.regs[reg] = v
 }
@@ -213,7 +224,7 @@ func (pr *prober) call() {
 	}
 	pr.called = true
 	for i := range m.Registers {
-		if !pr.keep[i] && (ir.Reg(i) != m.SP || pr.p.ptrSize == 4 && pr.p.img.OS == "windows") {
+		if !pr.keep[i] && ir.Reg(i) != m.SP {
 			pr.regs[i] = computed
 		}
 	}
