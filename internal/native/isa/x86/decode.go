@@ -34,6 +34,9 @@ var prefixBits = [256]uint8{
 	0x26: hasSegment, 0x2e: hasSegment, 0x36: hasSegment, 0x3e: hasSegment, 0x64: hasSegment, 0x65: hasSegment,
 }
 
+// escapes has bit n set for a byte that may lead out of legacy map n.
+var escapes = [256]uint8{0xc4: 1, 0xc5: 1, 0x62: 1, 0x8f: 1, 0x38: 2, 0x3a: 2}
+
 // The segment prefixes that have a meaning in flat memory.
 const (
 	prefixDS = 0x3e // before an indirect transfer, notrack
@@ -86,19 +89,16 @@ func (a *arch) decodeWindow(b *bytesWindow, addr uint64, d *inst) bool {
 	if prefixBits[b[0]] != 0 {
 		p, key = d.readPrefixes(b)
 	}
-	if a.long && b[p]&0xf0 == 0x40 {
-		d.rex = b[p]
-		p++
-	}
-	space := uint(0)
-	switch b[p] {
-	case 0x0f:
-		space, p = 1, p+1
-		if b[p]&^2 == 0x38 {
+	// REX and 0f come and go at random, so they are skipped without a branch.
+	isREX := asByte(b[p]&0xf0 == 0x40) & asByte(a.long)
+	d.rex = b[p] & -isREX
+	p += uint(isREX)
+	space := uint(asByte(b[p] == 0x0f))
+	p += space
+	if escapes[b[p]]>>space&1 != 0 {
+		if space == 1 {
 			space, p = 2+uint(b[p]>>1&1), p+1
-		}
-	case 0xc4, 0xc5, 0x62, 0x8f:
-		if a.startsVectorPrefix(b[p], b[p+1]) {
+		} else if a.startsVectorPrefix(b[p], b[p+1]) {
 			if p, space, key = d.readVectorPrefix(b, p); space == 0 {
 				return false
 			}
@@ -116,9 +116,7 @@ func (a *arch) decodeWindow(b *bytesWindow, addr uint64, d *inst) bool {
 		f = &a.table.forms[f.next]
 	}
 	d.form = f
-	if d.rex&rexW != 0 && a.long {
-		d.opSize = 8
-	}
+	d.opSize = max(d.opSize, d.rex&rexW&a.ptrSize) // 8 when both are
 	switch {
 	case f.modRM:
 		p = d.readModRM(b, p)
@@ -140,6 +138,13 @@ func (a *arch) decodeWindow(b *bytesWindow, addr uint64, d *inst) bool {
 		d.value = (addr + uint64(p) + d.value) & sizeMask(a.ptrSize)
 	}
 	return p <= maxLength && (d.prefixes&hasLock == 0 && f.enc == legacy || d.wellFormed())
+}
+
+func asByte(b bool) uint8 {
+	if b {
+		return 1
+	}
+	return 0
 }
 
 func sizeMask(size uint8) uint64 { return ^uint64(0) >> ((64 - 8*size) & 63) }

@@ -158,6 +158,10 @@ func (l *lifter) liftConversion() bool {
 		l.write(0, l.toInteger(ir.FloatToInt, l.size('y'), l.lowest(1, l.operand(1).size)))
 	case "cvttss2usi", "cvtss2usi", "cvttsd2usi", "cvtsd2usi":
 		l.write(0, l.toInteger(ir.FloatToUint, l.size('y'), l.lowest(1, l.operand(1).size)))
+	case "cvtpi2ps":
+		a := l.vectorAt(1)
+		low, high := l.c.Convert(ir.IntToFloat, 4, a.lane(l, 4, 0)), l.c.Convert(ir.IntToFloat, 4, a.lane(l, 4, 1))
+		l.replaceLane(0, 0, l.c.Insert(l.c.Convert(ir.ZeroExt, 8, low), high, 4))
 	case "cvtps2pd":
 		l.convertLanes(ir.FConvert, 4, 8)
 	case "cvtpd2ps":

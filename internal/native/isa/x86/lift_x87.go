@@ -114,7 +114,7 @@ func (l *lifter) liftX87() bool {
 		l.write(0, l.c.Get(FPUControl, 2))
 	case "fnstsw":
 		l.write(0, l.c.Get(FPUStatus, 2))
-	case "fnop", "ffree":
+	case "fnop", "ffree", "fneni", "fndisi", "fnsetpm":
 	case "ffreep", "fincstp":
 		l.popFloat()
 	case "fdecstp":

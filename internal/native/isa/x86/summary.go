@@ -18,10 +18,7 @@ func (a *arch) Decode(code []byte, addr uint64, out *isa.Inst) bool {
 	// Fields are set one by one: copying a literal would stall on its byte stores.
 	*out = isa.Inst{}
 	out.Operand.Base, out.Dest, out.Via = ir.NoReg, ir.NoReg, ir.NoReg
-	out.Writes, out.Len, out.Flow, out.Traits = f.writes, d.length, f.flow, f.traits
-	if f.fields != 0 {
-		out.Writes |= d.writtenFields()
-	}
+	out.Writes, out.Len, out.Flow, out.Traits = f.writes|d.writtenFields(), d.length, f.flow, f.traits
 	if d.memory && f.memUse != isa.NoUse && !d.threadLocal() {
 		o := &out.Operand
 		o.Disp, o.Use, o.Base, o.Size, o.Indexed = d.disp, f.memUse, ir.Reg(d.base), d.memoryBytes(), d.index != noReg
@@ -49,21 +46,14 @@ func (d *inst) immediateWidth() uint8 {
 	return d.opSize
 }
 
-func (d *inst) writtenFields() (writes uint32) {
-	reg, rm := d.reg&15, d.rm&15
+func (d *inst) writtenFields() uint32 {
+	reg, rm := d.reg, d.rm
 	if d.fields&writesByte != 0 && d.rex == 0 && d.enc == legacy {
 		reg, rm = reg&3, rm&3
 	}
-	if d.fields&writesReg != 0 {
-		writes = 1 << reg
-	}
-	if d.fields&writesRM != 0 && !d.memory {
-		writes |= 1 << rm
-	}
-	if d.fields&writesVVVV != 0 {
-		writes |= 1 << (d.vvvv & 15)
-	}
-	return writes
+	fields := uint32(d.fields)
+	inRM := fields / writesRM & 1 &^ uint32(asByte(d.memory))
+	return fields&writesReg<<(reg&15) | inRM<<(rm&15) | fields/writesVVVV&1<<(d.vvvv&15)
 }
 
 // oddPrefixes reports prefixes that no compiler puts on this instruction.
