@@ -1,14 +1,160 @@
-// Package cli is the command line.
+// Package cli is the command line. Each command calls the same tools as every
+// other door, and words their results for people.
 package cli
 
-import "github.com/spf13/cobra"
+import (
+	"context"
+	"errors"
+	"fmt"
+	"log/slog"
+	"os"
+	"os/signal"
+	"slices"
+	"syscall"
 
-// Main runs one command and returns the exit status.
-func Main(args []string) int {
-	root := &cobra.Command{Use: "rea", Short: "Reverse engineer anything"}
-	root.SetArgs(args)
-	if root.Execute() != nil {
-		return 1
+	"github.com/spf13/cobra"
+
+	"rea/internal/tool"
+	"rea/internal/version"
+)
+
+// commands is the one list of commands.
+func commands() []*cobra.Command {
+	return slices.Concat(
+		group("serve", mcpCommand()),
+		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), doctorCommand(), versionCommand()),
+	)
+}
+
+func group(id string, commands ...*cobra.Command) []*cobra.Command {
+	for _, cmd := range commands {
+		cmd.GroupID = id
 	}
-	return 0
+	return commands
+}
+
+func newRoot() *cobra.Command {
+	root := &cobra.Command{
+		Use:           "rea",
+		Short:         "Reverse engineer anything",
+		Long:          "rea opens a program that comes without source, and explains how it works.\nStart with `rea analyze FILE`, or serve an agent with `rea mcp`.",
+		Version:       version.Number,
+		SilenceErrors: true, SilenceUsage: true,
+	}
+	root.SetVersionTemplate("rea {{.Version}}\n")
+	root.PersistentFlags().Bool("json", false, "print the result as JSON")
+	root.AddGroup(
+		&cobra.Group{ID: "explore", Title: "Explore a binary:"},
+		&cobra.Group{ID: "serve", Title: "Serve agents:"},
+	)
+	root.AddCommand(commands()...)
+	return root
+}
+
+// exitError ends the program with a status, once all has been said.
+type exitError struct{ code int }
+
+func (e exitError) Error() string { return fmt.Sprintf("exit status %d", e.code) }
+
+// usageError is a fault in the command line, found after it was parsed.
+type usageError struct{ error }
+
+func usagef(format string, args ...any) error { return usageError{fmt.Errorf(format, args...)} }
+
+// interrupted is the cause of a context that a signal cancelled.
+type interrupted struct{ signal syscall.Signal }
+
+func (i interrupted) Error() string { return i.signal.String() }
+
+// Main runs one command and returns the exit status: 0 when it is done, even
+// in part, 1 when it failed, 2 for a usage error, and 128 plus a signal's number.
+func Main(args []string) int {
+	ctx, stop := cancelOnSignal()
+	defer stop()
+	if os.Getenv("REA_LOG_LEVEL") == "debug" {
+		slog.SetLogLoggerLevel(slog.LevelDebug)
+	}
+	root := newRoot()
+	root.SetArgs(respell(args))
+	started := false // until a command's own code runs, every error is cobra's verdict on the usage
+	markStart(root, &started)
+	cmd, err := root.ExecuteContextC(ctx)
+	if exit, ok := errors.AsType[exitError](err); ok {
+		return exit.code
+	}
+	if cause, ok := errors.AsType[interrupted](context.Cause(ctx)); ok {
+		return 128 + int(cause.signal)
+	}
+	if err == nil {
+		return 0
+	}
+	if _, usage := errors.AsType[usageError](err); usage || !started {
+		fmt.Fprintf(os.Stderr, "rea: %s\nUsage: %s\nRun '%s --help' for more.\n", safeLines(err.Error()), cmd.UseLine(), cmd.CommandPath())
+		return 2
+	}
+	failure := tool.AsError(err)
+	report(cmd, failure)
+	if failure.Code == tool.ConfigurationInvalid {
+		return 2
+	}
+	return 1
+}
+
+// respell accepts the original REA's spellings of two commands.
+func respell(args []string) []string {
+	args = append([]string{}, args...) // never nil, or cobra reads os.Args
+	switch {
+	case len(args) == 0:
+	case args[0] == "--mcp":
+		args[0] = "mcp"
+	case args[0] == "completions":
+		args[0] = "completion"
+	}
+	return args
+}
+
+func markStart(cmd *cobra.Command, started *bool) {
+	if run := cmd.RunE; run != nil {
+		cmd.RunE = func(cmd *cobra.Command, args []string) error {
+			*started = true
+			return run(cmd, args)
+		}
+	}
+	for _, sub := range cmd.Commands() {
+		markStart(sub, started)
+	}
+}
+
+// cancelOnSignal keeps catching signals until stop, so that a repeated one does not cut cleanup short.
+func cancelOnSignal() (_ context.Context, stop func()) {
+	ctx, cancel := context.WithCancelCause(context.Background())
+	signals := make(chan os.Signal, 1)
+	signal.Notify(signals, os.Interrupt, syscall.SIGTERM)
+	go func() {
+		select {
+		case received := <-signals:
+			cancel(interrupted{received.(syscall.Signal)})
+		case <-ctx.Done():
+		}
+	}()
+	return ctx, func() {
+		signal.Stop(signals)
+		cancel(nil)
+	}
+}
+
+func report(cmd *cobra.Command, failure *tool.Error) {
+	fmt.Fprintf(os.Stderr, "rea: %s\n%s\n", safe(failure.Message), safe(failure.Remediation.Action))
+	if formatOf(cmd) != "json" {
+		return
+	}
+	data, err := tool.Marshal(struct {
+		Label      string `json:"error"`
+		tool.Error `json:",embed"`
+	}{cmd.Name() + " failed", *failure})
+	if err == nil {
+		out := newPrinter(os.Stdout)
+		out.json(data)
+		_ = out.Flush() // stderr has the message
+	}
 }

@@ -1,11 +1,13 @@
 package schema
 
 import (
+	"cmp"
 	"crypto/sha256"
 	"fmt"
 	"reflect"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
 )
@@ -209,4 +211,26 @@ func (w *writer) object(s *Schema) {
 	case s.Values == nil && w.input:
 		w.raw("additionalProperties", "false")
 	}
+}
+
+// Signature words a member's type for people, as in "integer = 0" or "string, required".
+func (p Property) Signature() string {
+	text := p.words()
+	switch {
+	case p.Required:
+		return text + ", required"
+	case p.Default != nil:
+		return text + " = " + strings.Trim(string(p.Default), `"`)
+	}
+	return text
+}
+
+func (s *Schema) words() string {
+	switch {
+	case s.Enum != nil:
+		return strings.Join(s.Enum, "/")
+	case s.Items != nil:
+		return "[" + s.Items.words() + "]"
+	}
+	return cmp.Or(s.Type, "any")
 }

@@ -1,0 +1,14 @@
+// Package catalog is the one list of tools. Each family is a package below it.
+package catalog
+
+import (
+	"rea/internal/catalog/define"
+	"rea/internal/catalog/workspace"
+)
+
+// All returns every tool.
+func All() *define.Catalog {
+	return define.NewCatalog(
+		workspace.Family(),
+	)
+}

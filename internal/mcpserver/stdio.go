@@ -1,0 +1,182 @@
+package mcpserver
+
+import (
+	"bufio"
+	"bytes"
+	"context"
+	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"io"
+	"sync"
+	"time"
+
+	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+)
+
+const (
+	// maxRequestBytes bounds one line of input; inline Evidence can be large.
+	maxRequestBytes = 256 << 20
+	// endOfInputGrace is how long calls may go on after the input ends, so
+	// that requests piped in from a script get their replies.
+	endOfInputGrace = 5 * time.Second
+)
+
+// ServeStdio serves one client until its input ends or ctx is done.
+func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
+	err := s.mcp.Run(ctx, &stdio{ctx: ctx, in: bufio.NewReaderSize(in, 64<<10), out: out, replied: make(chan struct{}, 1)})
+	if errors.Is(err, io.EOF) {
+		return nil
+	}
+	return err
+}
+
+// stdio stands between the streams and the SDK's transport, which would end the
+// connection at the first line that is not JSON-RPC, and drop the calls that
+// are running when the input ends.
+type stdio struct {
+	mcp.Connection
+	ctx  context.Context
+	in   *bufio.Reader
+	line []byte // checked, and not yet read by the SDK
+
+	writing sync.Mutex
+	out     io.Writer
+
+	running sync.Map // the ids of calls that await a reply
+	replied chan struct{}
+}
+
+type readerFunc func([]byte) (int, error)
+
+func (f readerFunc) Read(p []byte) (int, error) { return f(p) }
+
+type writerFunc func([]byte) (int, error)
+
+func (f writerFunc) Write(p []byte) (int, error) { return f(p) }
+
+func (writerFunc) Close() error { return nil }
+
+// Connect implements mcp.Transport.
+func (s *stdio) Connect(ctx context.Context) (_ mcp.Connection, err error) {
+	transport := &mcp.IOTransport{Reader: io.NopCloser(readerFunc(s.readChecked)), Writer: writerFunc(s.writeLine), MaxLineLength: -1}
+	s.Connection, err = transport.Connect(ctx)
+	return s, err
+}
+
+// Read implements mcp.Connection.
+func (s *stdio) Read(context.Context) (jsonrpc.Message, error) {
+	// The end of s.ctx breaks the connection, which cancels the running calls.
+	message, err := s.Connection.Read(s.ctx)
+	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {
+		s.running.Store(request.ID, true)
+	}
+	if errors.Is(err, io.EOF) {
+		s.awaitReplies()
+	}
+	return message, err
+}
+
+// Write implements mcp.Connection.
+func (s *stdio) Write(ctx context.Context, message jsonrpc.Message) error {
+	err := s.Connection.Write(ctx, message)
+	if response, ok := message.(*jsonrpc.Response); ok {
+		s.running.Delete(response.ID)
+		select {
+		case s.replied <- struct{}{}:
+		default:
+		}
+	}
+	return err
+}
+
+func (s *stdio) awaitReplies() {
+	deadline, cancel := context.WithTimeout(s.ctx, endOfInputGrace)
+	defer cancel()
+	for deadline.Err() == nil {
+		idle := true
+		s.running.Range(func(_, _ any) bool {
+			idle = false
+			return false
+		})
+		if idle {
+			return
+		}
+		select {
+		case <-s.replied:
+		case <-deadline.Done():
+		}
+	}
+}
+
+func (s *stdio) writeLine(line []byte) (int, error) {
+	s.writing.Lock()
+	defer s.writing.Unlock()
+	return s.out.Write(line)
+}
+
+// readChecked passes on the lines that are JSON-RPC, and answers the others itself.
+func (s *stdio) readChecked(p []byte) (int, error) {
+	for len(s.line) == 0 {
+		line, tooLong, err := s.nextLine()
+		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\xef\xbb\xbf")))
+		switch {
+		case tooLong:
+			err = s.refuse(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("Invalid request: a message has at most %d bytes; pass large Evidence by reference or as a file", maxRequestBytes))
+		case len(line) == 0:
+		case !stdjson.Valid(line):
+			err = s.refuse(nil, jsonrpc.CodeParseError, "Parse error: each line must be one JSON value")
+		case !isJSONRPC(line):
+			err = s.refuse(line, jsonrpc.CodeInvalidRequest, "Invalid request: not a JSON-RPC 2.0 message")
+		default:
+			s.line, err = append(line, '\n'), nil // an error comes again with the next line
+		}
+		if err != nil {
+			return 0, err
+		}
+	}
+	n := copy(p, s.line)
+	s.line = s.line[n:]
+	return n, nil
+}
+
+func (s *stdio) nextLine() (line []byte, tooLong bool, err error) {
+	for {
+		part, err := s.in.ReadSlice('\n')
+		if tooLong = tooLong || len(line)+len(part) > maxRequestBytes; tooLong {
+			line = nil
+		} else {
+			line = append(line, part...)
+		}
+		if !errors.Is(err, bufio.ErrBufferFull) {
+			return line, tooLong, err
+		}
+	}
+}
+
+func isJSONRPC(line []byte) bool {
+	batch := []stdjson.RawMessage{line}
+	if line[0] == '[' {
+		if batch = nil; stdjson.Unmarshal(line, &batch) != nil {
+			return false
+		}
+	}
+	for _, message := range batch {
+		if _, err := jsonrpc.DecodeMessage(message); err != nil {
+			return false
+		}
+	}
+	return len(batch) > 0
+}
+
+func (s *stdio) refuse(line []byte, code int64, message string) error {
+	var request struct {
+		ID stdjson.RawMessage `json:"id"`
+	}
+	if stdjson.Unmarshal(line, &request) != nil || len(request.ID) == 0 || bytes.ContainsAny(request.ID[:1], "{[tf") {
+		request.ID = stdjson.RawMessage("null")
+	}
+	_, err := s.writeLine(fmt.Appendf(nil, `{"jsonrpc":"2.0","id":%s,"error":{"code":%d,"message":%q}}`+"\n", request.ID, code, message))
+	return err
+}

@@ -1,0 +1,64 @@
+// Package builtin offers rea's own engine as a provider.
+package builtin
+
+import (
+	"context"
+	"fmt"
+
+	"rea/internal/evidence"
+	"rea/internal/native/program"
+	"rea/internal/provider"
+	"rea/internal/tool"
+	"rea/internal/version"
+)
+
+// Identity names the provider in Evidence.
+func Identity() evidence.Provider {
+	return evidence.Provider{ID: provider.Builtin, Name: "rea built-in engine", Version: new(version.Number)}
+}
+
+// Provider is the built-in engine. It needs nothing installed.
+type Provider struct{}
+
+// Describe implements provider.Provider.
+func (Provider) Describe(target *provider.Target) provider.Candidate {
+	c := provider.Candidate{Provider: Identity(), Available: true, TargetSupport: provider.Supported}
+	switch {
+	case target == nil:
+		c.TargetSupport = provider.UnknownSupport
+	case target.Image.Convention == "":
+		c.TargetSupport = provider.Partial
+		c.Reason = fmt.Sprintf("the built-in engine decodes x86-64, x86 and arm64, not %s: layout, symbols and strings are available; instructions, references and pseudocode are not", target.Image.Machine)
+	}
+	return c
+}
+
+// settings is what decides the analysis, besides the file's bytes.
+type settings struct {
+	Architecture string       `json:"architecture"`
+	ImageBase    tool.Address `json:"image_base"`
+	EntryPoint   tool.Address `json:"entry_point"`
+}
+
+// Bind implements provider.Provider.
+func (Provider) Bind(target *provider.Target) (provider.Engine, *evidence.Profile, error) {
+	img := target.Image
+	profile, err := evidence.NewProfile(Identity(), settings{img.Architecture, tool.Address(img.Base), tool.Address(img.Entry)})
+	return &Engine{Program: program.New(img)}, profile, err
+}
+
+// Engine analyses one binary in this process.
+type Engine struct {
+	*program.Program
+}
+
+// Start implements provider.Engine; there is nothing to start.
+func (*Engine) Start(context.Context) error { return nil }
+
+// Instructions implements provider.Engine.
+func (e *Engine) Instructions(_ context.Context, fn *program.Function, names func(uint64) string) ([]program.Line, error) {
+	return e.Listing(fn, names), nil
+}
+
+// Close implements provider.Engine; there is only memory to release.
+func (*Engine) Close() error { return nil }
