@@ -1,0 +1,22 @@
+// Package native holds the tools that explore a native binary.
+package native
+
+import "rea/internal/catalog/define"
+
+// Families returns the tools that read a binary, and those that move in it and annotate it.
+func Families() []define.Family {
+	return []define.Family{{Name: "native", Title: "Native binaries", Tools: []*define.Tool{
+		binaryOverview(), inspectBinaryLayout(), listSegments(),
+		listProcedures(), searchProcedures(), listStrings(), searchStrings(), listNames(), searchBytes(),
+		xrefs(), findXrefsToName(), traceFeature(),
+		procedureAddress(), resolveContainingProcedure(), procedureInfo(), procedureAssembly(), readFunctionInstructions(),
+		procedurePseudoCode(), batchDecompile(), analyzeFunction(),
+		procedureCallers(), procedureCallees(), procedureReferences(), getCallGraph(), traceCallPath(),
+		readBytes(), addressToFileOffset(),
+	}}, {Name: "annotation", Title: "Annotations and the cursor", Tools: []*define.Tool{
+		setAddressName(), setAddressesNames(), setComment(), setInlineComment(), setBookmark(), unsetBookmark(),
+		addressName(), comment(), inlineComment(), listBookmarks(), inspectAddressContext(),
+		getNavigationContext(), listDocuments(), currentDocument(), currentAddress(), currentProcedure(),
+		gotoAddress(), nextAddress(), prevAddress(),
+	}}}
+}
