@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"rea/internal/catalog/define"
+	"rea/internal/catalog/native"
 	"rea/internal/catalog/workspace"
 )
 
@@ -10,5 +11,7 @@ import (
 func All() *define.Catalog {
 	return define.NewCatalog(
 		workspace.Family(),
+		native.Family(),
+		native.AnnotationFamily(),
 	)
 }

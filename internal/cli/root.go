@@ -21,6 +21,9 @@ import (
 // commands is the one list of commands.
 func commands() []*cobra.Command {
 	return slices.Concat(
+		group("explore", analyzeCommand(), functionsCommand(), functionCommand(), instructionsCommand(), stringsCommand(), searchCommand(),
+			xrefsCommand(), traceCommand(), callGraphCommand(), cfgCommand(), renameCommand(), commentCommand(),
+			layoutCommand(), readBytesCommand(), searchBytesCommand(), fileOffsetCommand()),
 		group("serve", mcpCommand()),
 		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), doctorCommand(), versionCommand()),
 	)

@@ -7,7 +7,6 @@ import (
 	"io/fs"
 	"os"
 	"path/filepath"
-	"slices"
 	"sync/atomic"
 
 	"rea/internal/evidence"
@@ -64,7 +63,7 @@ func (s *Session) Load(ctx context.Context, request Request) (*Target, error) {
 		return nil, err
 	}
 	defer file.Close()
-	if id := identify(file); request.Image.Format == "" && !isNative(id.Format) {
+	if id := identify(file); request.Image.Format == "" && !id.Loadable() {
 		return nil, loadError(path, &image.FormatError{Identity: id})
 	}
 	data, err := t.origin.read(ctx, file, info)
@@ -83,10 +82,6 @@ func identify(file *os.File) image.Identity {
 	head := make([]byte, 64<<10)
 	n, _ := file.ReadAt(head, 0) // a short file is identified by what there is
 	return image.Identify(head[:n])
-}
-
-func isNative(format string) bool {
-	return slices.Contains([]string{image.ELF, image.PE, image.MachO, image.MachOUniversal, image.DOSMZ}, format)
 }
 
 func (t *Target) bind(providers provider.Registry, data []byte, request Request) (err error) {

@@ -9,7 +9,9 @@ import (
 
 func listDocuments() *define.Tool {
 	return define.Evidence(tool.Spec{Name: "list_documents", Needs: tool.NeedsImage, Description: "List the open documents: the one target."},
-		onBinary(func(b *binary, in tool.Paging) (tool.Page[string], error) { return tool.PageOf(in, []string{b.Name()}), nil }))
+		onBinary(func(b *binary, in tool.Paging) (tool.Page[string], error) {
+			return tool.PageOf(in, []string{b.Name()}), nil
+		}))
 }
 
 func currentDocument() *define.Tool {

@@ -3,9 +3,9 @@ package native
 
 import "rea/internal/catalog/define"
 
-// Families returns the tools that read a binary, and those that move in it and annotate it.
-func Families() []define.Family {
-	return []define.Family{{Name: "native", Title: "Native binaries", Tools: []*define.Tool{
+// Family returns the tools that read a binary.
+func Family() define.Family {
+	return define.Family{Name: "native", Title: "Native binaries", Tools: []*define.Tool{
 		binaryOverview(), inspectBinaryLayout(), listSegments(),
 		listProcedures(), searchProcedures(), listStrings(), searchStrings(), listNames(), searchBytes(),
 		xrefs(), findXrefsToName(), traceFeature(),
@@ -13,10 +13,15 @@ func Families() []define.Family {
 		procedurePseudoCode(), batchDecompile(), analyzeFunction(),
 		procedureCallers(), procedureCallees(), procedureReferences(), getCallGraph(), traceCallPath(),
 		readBytes(), addressToFileOffset(),
-	}}, {Name: "annotation", Title: "Annotations and the cursor", Tools: []*define.Tool{
+	}}
+}
+
+// AnnotationFamily returns the tools that annotate a binary and move in it.
+func AnnotationFamily() define.Family {
+	return define.Family{Name: "annotation", Title: "Annotations and the cursor", Tools: []*define.Tool{
 		setAddressName(), setAddressesNames(), setComment(), setInlineComment(), setBookmark(), unsetBookmark(),
 		addressName(), comment(), inlineComment(), listBookmarks(), inspectAddressContext(),
 		getNavigationContext(), listDocuments(), currentDocument(), currentAddress(), currentProcedure(),
 		gotoAddress(), nextAddress(), prevAddress(),
-	}}}
+	}}
 }

@@ -1,0 +1,131 @@
+package cli
+
+import (
+	"cmp"
+	"fmt"
+	"strings"
+
+	"github.com/spf13/cobra"
+
+	"rea/internal/catalog/native"
+)
+
+func analyzeCommand() *cobra.Command {
+	return targetCommand(&cobra.Command{
+		Use: "analyze FILE", Short: "Say what a file is, and where to look next",
+		Example: "  rea analyze /usr/bin/git", Args: cobra.ExactArgs(1),
+	}, func(c *console, _ []string) error {
+		return show(c, "binary_overview", struct{}{}, c.overview)
+	})
+}
+
+// facts collects the rows of a two-column table, leaving out empty ones.
+type facts [][]span
+
+func (f *facts) add(label string, values ...string) {
+	if text := strings.Join(values, ", "); text != "" {
+		*f = append(*f, []span{dim.text(label), plain.text(text)})
+	}
+}
+
+func (c *console) overview(o *native.Overview) {
+	title := []string{o.Format, o.Machine, string(o.ImageType)}
+	if o.OS != nil {
+		title = append(title, "for "+*o.OS)
+	}
+	if o.Stripped {
+		title = append(title, "(stripped)")
+	}
+	c.line(bold.text(o.Document), plain.text(": "+strings.Join(title, " ")))
+	c.table("  ", overviewFacts(o))
+
+	c.heading("Segments")
+	c.table("  ", rowsOf(o.Segments, func(s native.Area) []span {
+		return []span{dim.of("%s-%s", s.Start, s.End), plain.text(s.Permissions), plain.text(s.Name)}
+	}))
+	section(c, "Notable imports", o.NotableImports, func(g native.ImportGroup) []span {
+		return []span{dim.text(g.Category), plain.text(strings.Join(g.Names, " "))}
+	})
+	section(c, "First exports", o.Exports, namedRow)
+	ranked := func(unit string) func(native.Ranked) []span {
+		return func(r native.Ranked) []span { return append(namedRow(r.Named), plain.of("%d %s", r.Count, unit)) }
+	}
+	section(c, "Largest functions", o.Largest, ranked("bytes"))
+	section(c, "Most used functions", o.MostUsed, ranked("references"))
+	section(c, "Next", o.NextSteps, func(s native.Step) []span {
+		return []span{cyan.text(c.commandFor(s)), dim.text("# " + s.Why)}
+	})
+}
+
+// section prints a table under a heading, unless it is empty.
+func section[T any](c *console, heading string, items []T, row func(T) []span) {
+	if len(items) > 0 {
+		c.heading(heading)
+		c.table("  ", rowsOf(items, row))
+	}
+}
+
+func namedRow(n native.Named) []span { return []span{dim.text(n.Address.String()), cyan.text(n.Name)} }
+
+func overviewFacts(o *native.Overview) (f facts) {
+	var toolchains, slices []string
+	for _, t := range o.Toolchains {
+		toolchains = append(toolchains, strings.TrimSpace(t.Name+" "+t.Version))
+	}
+	for _, s := range o.Slices {
+		slices = append(slices, s.Machine)
+	}
+	f.add("sha256", o.Artifact.SHA256)
+	f.add("slices", slices...)
+	f.add("built with", toolchains...)
+	f.add("debug file", o.DebugFile)
+	if o.EntryPoint != nil {
+		f.add("entry", o.EntryPoint.String())
+	}
+	if o.Main != nil {
+		f.add("main", o.Main.Address.String())
+	}
+	f.add("libraries", o.Libraries...)
+	for _, state := range [...][2]string{{"yes", "protected by"}, {"partial", "in part"}, {"no", "lacks"}, {"unknown", "unknown"}} {
+		var names []string
+		for _, m := range o.Mitigations.Checks {
+			if m.State == state[0] {
+				names = append(names, m.Name)
+			}
+		}
+		f.add(state[1], names...)
+	}
+	f.add("packing", cmp.Or(strings.Join(o.Packing.Signs, "; "), "no signs"))
+	contents := fmt.Sprintf("%d strings, %d imports, %d exports", o.StringCount, o.ImportCount, o.ExportCount)
+	if o.ProcedureCount != nil {
+		contents = fmt.Sprintf("%d functions, %s", *o.ProcedureCount, contents)
+	}
+	f.add("contents", contents)
+	return f
+}
+
+// commandFor words a suggested call as a command line.
+func (c *console) commandFor(step native.Step) string {
+	name := map[string]string{"procedure_pseudo_code": "function", "procedure_callers": "xrefs", "trace_feature": "trace", "search_strings": "strings"}[step.Tool]
+	words := []string{"rea", name, shellWord(c.session.Current().InputPath)}
+	for _, value := range step.Arguments {
+		words = append(words, shellWord(value))
+	}
+	if c.flag("raw") == "true" {
+		words = append(words, "--raw")
+	}
+	for _, flag := range []string{"arch", "base", "entry"} {
+		if value := c.flag(flag); value != "" {
+			words = append(words, "--"+flag, shellWord(value))
+		}
+	}
+	return strings.Join(words, " ")
+}
+
+// shellWord quotes text so that a suggested command is safe to paste.
+func shellWord(text string) string {
+	if text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./@:+") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
