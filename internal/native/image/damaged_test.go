@@ -227,3 +227,11 @@ func TestFilesWithoutTables(t *testing.T) {
 		}
 	}
 }
+
+func TestObjectWithProgramHeaders(t *testing.T) {
+	data := fixture.Read(t, fixture.Build(t, fixture.ELFx64, fixture.Sample, "-c"))
+	const size, count = 56, 40
+	img := load(t, patched(data, 54, size, 0, count, 0))
+	exercise(t, img)
+	checkSample(t, img)
+}

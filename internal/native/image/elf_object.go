@@ -1,3 +1,4 @@
+//nolint:misspell // RELA is ELF's own word.
 package image
 
 import (
@@ -9,7 +10,7 @@ import (
 func (f *elfFile) layOutObject() {
 	const maxAlign, maxZeroed = 0x1000, 1 << 28
 	img := f.img
-	img.Kind = Object
+	img.Kind, f.programs = Object, nil // its segments are made here, whatever headers it has
 	next := uint64(objectBase)
 	for i := range img.Sections {
 		s := &img.Sections[i]

@@ -1,3 +1,4 @@
+//nolint:misspell // RELA is ELF's own word.
 package image
 
 import (
