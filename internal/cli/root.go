@@ -24,7 +24,7 @@ func commands() []*cobra.Command {
 		group("explore", analyzeCommand(), functionsCommand(), functionCommand(), instructionsCommand(), stringsCommand(), searchCommand(),
 			xrefsCommand(), traceCommand(), callGraphCommand(), cfgCommand(), renameCommand(), commentCommand(),
 			layoutCommand(), readBytesCommand(), searchBytesCommand(), fileOffsetCommand()),
-		group("serve", mcpCommand()),
+		group("serve", withHTTP(mcpCommand()), bridgeCommand()),
 		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), doctorCommand(), versionCommand()),
 	)
 }
