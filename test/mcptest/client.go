@@ -28,7 +28,7 @@ type Client struct {
 	*mcp.ClientSession
 	Cmd   *exec.Cmd
 	Tools map[string]*mcp.Tool
-	t      testing.TB
+	t     testing.TB
 }
 
 // Start runs `rea mcp` with a data folder of its own. env adds to, or overrides, its environment.
@@ -37,6 +37,7 @@ func Start(t testing.TB, env ...string) *Client { return StartWith(t, nil, env..
 // StartWith is Start with options for the client.
 func StartWith(t testing.TB, options *mcp.ClientOptions, env ...string) *Client {
 	t.Helper()
+	c := &Client{t: t, Cmd: exec.Command(testenv.Rea(t), "mcp"), Tools: map[string]*mcp.Tool{}}
 	c.Cmd.Env = append(append(os.Environ(), "REA_HOME="+t.TempDir()), env...)
 	c.Cmd.Stderr = os.Stderr
 	var err error
