@@ -24,7 +24,7 @@ import (
 )
 
 // shownFaults bounds the disagreements that are printed for one file.
-const shownFaults = 50
+const shownFaults = 10
 
 // target is an architecture with its two baselines.
 type target struct {

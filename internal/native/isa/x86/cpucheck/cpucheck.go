@@ -3,7 +3,8 @@
 // compares registers, defined flags and memory with what the IR computes.
 //
 // Calls, returns, indirect jumps and instructions with effects outside the
-// process's registers and data are not run. x87 runs at double precision.
+// process's registers and data are not run. x87 runs at double precision,
+// and its subnormal results may differ in the last bit. All NaNs count as equal.
 package cpucheck
 
 import (
