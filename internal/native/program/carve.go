@@ -57,7 +57,7 @@ func (c *carving) isOtherFunction(addr uint64) bool { return addr == c.root || c
 
 func (w *walker) carveTransfer(to uint64, by how) {
 	c, s := w.carving, &w.spans[0]
-	last := &w.steps[len(w.steps)-1]
+	last := w.step()
 	switch {
 	case to < c.root || to >= s.End:
 		c.exits = append(c.exits, exit{to, by == byJump && w.leavesFrame(last)})
@@ -103,8 +103,7 @@ func (w *walker) postpone(addr uint64, afterCall bool) {
 		c.exits = append(c.exits, exit{addr, true})
 		return
 	}
-	from := len(w.steps) - 1
-	c.postponed = append(c.postponed, postponed{pending{addr, int32(from), w.steps[from].stack, w.holds}, w.registers, afterCall})
+	c.postponed = append(c.postponed, postponed{pending{addr, w.current, w.step().stack, w.holds}, w.registers, afterCall})
 }
 
 // carve cuts an interval into pieces. If start is set, a function is known to start it.
@@ -125,6 +124,9 @@ func (w *walker) carve(d *discovery, interval Range, start *start) []piece {
 			next.certain, next.provenance = true, start.provenance
 		} else if root = w.skipFiller(s, addr, s.End); root == s.End {
 			break
+		}
+		if over := root % d.alignment; over == w.p.align && over > 1 && d.alignment > 8 && root-over > addr {
+			root -= over // a function that starts with a nop
 		}
 		next.padded = root > addr && s.marks[root-1-s.Start]&markCovered == 0
 		if !next.certain && !w.couldStart(d, root, &next) {

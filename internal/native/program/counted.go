@@ -51,8 +51,22 @@ func (p *Program) countedBytes(addr, size uint64) ([]byte, bool) {
 	if p.language() == dialectRust && p.isCString(addr, b, int(size)) || p.extentAt(addr) != nil {
 		return nil, false
 	}
-	// A slice of one number is not a string of one character.
+	// A short slice of numbers can pass for text, but does not lie among other text.
+	const short = 8
+	if size < short && p.language() == dialectGo {
+		return b[:size], p.liesInText(addr)
+	}
 	return b[:size], size > 1 || len(b) > 1 && b[1] != 0
+}
+
+func (p *Program) liesInText(addr uint64) bool {
+	const reach = 16
+	b := p.img.Bytes(addr)
+	if before := p.img.Bytes(addr - reach); len(before) > reach {
+		b = before
+	}
+	b = b[:min(len(b), 2*reach)]
+	return bytes.Count(b, []byte{0}) <= 1 && len(b)-len(bytes.ToValidUTF8(b, nil)) <= 6 || textLength(b[len(b)/2:]) == reach
 }
 
 // maxCounted is the longest counted string that is read.
@@ -130,7 +144,7 @@ func (p *Program) lengthRegister(reg ir.Reg) ir.Reg {
 
 // following appends the instructions after the last step, up to a call or a jump.
 func (w *walker) following(out []isa.Inst) []isa.Inst {
-	last := &w.steps[len(w.steps)-1]
+	last := w.step()
 	var in isa.Inst
 	for addr := last.addr + uint64(last.size); len(out) < lengthReach; addr += uint64(in.Len) {
 		if !w.p.arch.Decode(w.p.mem.codeAt(addr), addr, &in) || in.Flow != isa.Next {
@@ -144,7 +158,7 @@ func (w *walker) following(out []isa.Inst) []isa.Inst {
 // preceding appends the instructions before the last step, the nearest first, back to a call.
 func (w *walker) preceding(out []isa.Inst) []isa.Inst {
 	var in isa.Inst
-	for i := w.steps[len(w.steps)-1].from; i >= 0 && len(out) < lengthReach; i = w.steps[i].from {
+	for i := w.step().from; i >= 0 && len(out) < lengthReach; i = w.steps[i].from {
 		if !w.decodeStep(&w.steps[i], &in) || in.Flow == isa.Call || in.Flow == isa.CallIndirect {
 			break
 		}

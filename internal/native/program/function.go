@@ -98,7 +98,7 @@ func (w *walker) claim(to uint64, by how) *extent {
 			return e
 		}
 	case w.p.likelyOwner(e) == w.home:
-		if by != byJump || to != e.Start || w.unreached || !w.leavesFrame(&w.steps[len(w.steps)-1]) {
+		if by != byJump || to != e.Start || w.unreached || !w.leavesFrame(w.step()) {
 			return e
 		}
 	}
@@ -156,6 +156,7 @@ func (w *walker) walkSpans(provenance Provenance) Summary {
 	for i := 0; i < len(w.spans); i++ {
 		w.sweepLeftovers(w.spans[i].Range)
 	}
+	w.referToTables()
 	return w.summarize(provenance)
 }
 

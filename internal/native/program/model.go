@@ -167,7 +167,7 @@ const (
 	RefWrite
 	RefAddress   // code takes the address
 	RefPointer   // data holds the address
-	RefJumpTable // from an indirect jump to its table, or to one of its cases
+	RefJumpTable // code uses a jump table, or jumps through one to a case
 )
 
 func (k RefKind) String() string {

@@ -9,19 +9,25 @@ import (
 
 // operate tracks an instruction and records what it refers to.
 func (w *walker) operate(addr uint64, in *isa.Inst) {
+	if lost := w.known & in.Writes; lost != 0 {
+		// A jump table may still need the value that is overwritten.
+		st := w.step()
+		st.baseReg = ir.Reg(bits.TrailingZeros32(lost))
+		st.base = w.value[st.baseReg]
+	}
 	f := w.apply(in)
 	if addr == w.poppedPC.at && addr != 0 {
 		w.learnPC(w.poppedPC.reg, addr)
 	}
 	if in.Traits&isa.HasImm != 0 && w.p.absolute && w.p.mayBeAddress(in.Imm) && (!f.ok || f.addr != in.Imm) {
 		w.refs = append(w.refs, Ref{From: addr, To: in.Imm, Kind: RefAddress, Length: w.lengthNear(in.Imm)})
-		w.steps[len(w.steps)-1].hint = true
+		w.step().hint = true
 	}
 	op := &in.Operand
 	if !f.ok && !op.Indexed {
 		return
 	}
-	st := &w.steps[len(w.steps)-1]
+	st := w.step()
 	st.hint = true
 	if f.hasBase {
 		st.baseReg, st.base = op.Base, f.base
@@ -29,7 +35,7 @@ func (w *walker) operate(addr uint64, in *isa.Inst) {
 	if !f.ok || op.Use == isa.TakePage || !w.p.mem.mapped(f.addr) {
 		return
 	}
-	if op.Use == isa.TakeAddr && f.hasBase && (!f.anchored && (op.Disp == 0 || in.Dest == op.Base) || f.addr == w.picBase) {
+	if op.Use == isa.TakeAddr && f.hasBase && (!f.anchored && (op.Disp == 0 || in.Dest == op.Base && w.p.align == 1) || f.addr == w.picBase) {
 		return // a copy, a pointer moving along, or the base register being set up
 	}
 	if op.Base == ir.NoReg && op.Indexed && !w.p.absolute || f.hasBase && op.Disp == 0 && op.Indexed {
@@ -88,6 +94,7 @@ func (w *walker) transfer(from, to uint64, by how) {
 func (w *walker) call(addr uint64, in *isa.Inst) bool {
 	next := addr + uint64(in.Len)
 	if in.Flow == isa.Call && w.p.ptrSize == 4 && w.readsPC(addr, in.Target, next) {
+		w.step().readsPC = true
 		return true
 	}
 	target, ok := in.Target, true
@@ -131,7 +138,7 @@ func (w *walker) callIndirect(addr uint64, in *isa.Inst) (uint64, bool) {
 	if !ok {
 		w.unresolved = append(w.unresolved, addr)
 	}
-	w.steps[len(w.steps)-1].guessed = ok && in.Via != ir.NoReg
+	w.step().guessed = ok && in.Via != ir.NoReg
 	return target, ok
 }
 

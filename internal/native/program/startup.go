@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rea/internal/native/image"
+	"rea/internal/native/ir"
 	"rea/internal/native/isa"
 )
 
@@ -130,11 +131,11 @@ func (p *Program) calledMain() (uint64, bool) {
 				return 0, false
 			}
 			w, calls := p.readStartup(addr)
-			for _, call := range calls {
+			for i, call := range calls {
 				if _, imported := p.ImportAt(call.target); imported || !p.mem.isCode(call.target) {
 					continue
 				}
-				if w.passesMainArguments(call.at) {
+				if w.passesMainArguments(call.at, p.exitsNext(calls[i+1:])) {
 					return p.pastJumps(call.target), true
 				}
 				if len(calls) <= 4 { // start-up code reaches its main part through short functions
@@ -148,6 +149,15 @@ func (p *Program) calledMain() (uint64, bool) {
 	return 0, false
 }
 
+// exitsNext reports whether the first of calls is to the C library's exit.
+func (p *Program) exitsNext(calls []startupCall) bool {
+	if len(calls) == 0 {
+		return false
+	}
+	imp, ok := p.ImportAt(calls[0].target)
+	return ok && imp.Name == "exit"
+}
+
 // pastJumps follows the stub that incremental linking puts before a function.
 func (p *Program) pastJumps(addr uint64) uint64 {
 	if t, ok := p.thunkAt(addr); ok && !t.slot && p.mem.isCode(t.target) {
@@ -157,7 +167,8 @@ func (p *Program) pastJumps(addr uint64) uint64 {
 }
 
 // passesMainArguments looks at what is set up between the previous call and the one at addr.
-func (w *walker) passesMainArguments(addr uint64) bool {
+// Older runtimes keep argc in a local, which is believed only if thenExits.
+func (w *walker) passesMainArguments(addr uint64, thenExits bool) bool {
 	p := w.p
 	i := slices.IndexFunc(w.steps, func(st step) bool { return st.addr == addr })
 	if w.steps[i].flow != isa.Call {
@@ -174,15 +185,15 @@ func (w *walker) passesMainArguments(addr uint64) bool {
 		}
 		op := &in.Operand
 		first := len(args) == 0 || has(in.Writes&^written, args[0])
-		count = count || first && op.Use == isa.Read && op.Size == 4 && op.Base != p.machine.SP && op.Base != p.machine.FP
-		base = base || first && op.Use != isa.TakePage && (st.base+uint64(op.Disp) == p.img.Base || in.Traits&isa.HasImm != 0 && in.Imm == p.img.Base)
+		count = count || first && op.Use == isa.Read && op.Size == 4 && (thenExits || op.Base != p.machine.SP && op.Base != p.machine.FP)
+		base = base || first && (op.Use == isa.TakeAddr && (op.Base == ir.NoReg && uint64(op.Disp) == p.img.Base || op.Disp == 0 && st.base == p.img.Base) || in.Traits&isa.HasImm != 0 && in.Imm == p.img.Base)
 		if op.Use == isa.Write && op.Base == p.machine.SP || in.Writes == 1<<p.machine.SP && op.Use != isa.TakeAddr {
 			stacked++
 		}
 		written |= in.Writes
 	}
 	if len(args) == 0 {
-		return count && stacked == 3 || base && stacked == 4
+		return count && stacked == 3 || base && stacked >= 2
 	}
 	return written&maskOf(args[:3]) == maskOf(args[:3]) && (count || base)
 }

@@ -1,10 +1,9 @@
 package program
 
 import (
+	"cmp"
 	"slices"
 
-	"rea/internal/native/ir"
-	"rea/internal/native/isa"
 	"rea/internal/native/program/jumptable"
 )
 
@@ -21,188 +20,140 @@ const (
 	hintReach  = 12 // how near to the jump a table lookup must be
 )
 
+// checkedJump is a jump whose table was bounded by a branch on one path to it.
+type checkedJump struct {
+	sw   int // its index in walker.switches
+	step int32
+	tail []jumptable.Step // from that branch to the jump
+	regs registers        // at the jump
+}
+
+// arrival is another path into the tail of a checkedJump.
+type arrival struct {
+	addr uint64
+	from int32
+}
+
 // followTable resolves the indirect jump that was just stepped on, and queues its cases.
 func (w *walker) followTable(jump uint64) {
-	if !w.tracePath() {
+	if !w.tracePath(w.current, nil) {
 		return
 	}
-	if w.fuel -= fuelPerJump; w.fuel < 0 {
-		w.limits.add(limitTables)
-		return
-	}
-	table, ok := w.tables.Resolve(jumptable.Path{Steps: w.path, Known: w.known, Values: &w.value})
+	sw, table, ok := w.resolveTable(&w.registers)
 	if !ok {
 		return
 	}
-	sw, data := w.readTable(&table)
-	if !w.isSwitch(sw.Cases) {
-		return
-	}
 	sw.Jump = jump
-	for _, r := range data {
-		w.markData(r)
+	if table.Bounded {
+		c := &checkedJump{len(w.switches), w.current, slices.Clone(w.path[table.Check+1:]), w.registers}
+		for _, st := range c.tail {
+			s := w.spanOf(st.Addr)
+			s.marks[st.Addr-s.Start] |= markChecked
+			w.checked[st.Addr] = c
+		}
 	}
 	w.switches = append(w.switches, sw)
-	w.refs = append(w.refs, Ref{From: jump, To: sw.Table, Kind: RefJumpTable, Indirect: true})
 	for _, c := range slices.Backward(sw.Cases) {
 		w.transfer(jump, c.Target, byTable)
 	}
 }
 
-// tracePath collects the path to the last step, and reports whether it might hold a table lookup.
-func (w *walker) tracePath() bool {
+// widenTable resolves a jump again for a path that bypasses the first one's
+// bounds check. Compilers send each path that already knows its index to be in
+// range straight to the jump, so the first may have seen only a few rows.
+func (w *walker) widenTable(a arrival) {
+	c := w.checked[a.addr]
+	if c == nil || a.from < 0 {
+		return
+	}
+	tail := c.tail[slices.IndexFunc(c.tail, func(st jumptable.Step) bool { return st.Addr == a.addr }):]
+	w.tracePath(a.from, tail)
+	wider, table, ok := w.resolveTable(&c.regs)
+	sw := &w.switches[c.sw]
+	if !ok || !table.Bounded || wider.Selector.Bias != sw.Selector.Bias && len(wider.Cases) <= len(sw.Cases) {
+		return
+	}
+	rows := wider.Cases
+	if wider.Selector.Bias == sw.Selector.Bias {
+		rows = slices.Concat(sw.Cases, wider.Cases)
+		slices.SortStableFunc(rows, func(a, b Case) int { return cmp.Compare(a.Value, b.Value) })
+		rows = slices.CompactFunc(rows, func(a, b Case) bool { return a.Value == b.Value })
+	}
+	if len(rows) == len(sw.Cases) {
+		return
+	}
+	if len(wider.Cases) > len(sw.Cases) {
+		sw.Default, sw.Selector = wider.Default, wider.Selector
+	}
+	sw.Table, sw.Cases = min(wider.Table, sw.Table), rows
+	w.registers, w.current = c.regs, c.step
+	for _, row := range slices.Backward(sw.Cases) {
+		w.transfer(sw.Jump, row.Target, byTable)
+	}
+}
+
+// resolveTable reads the table of the jump that ends w.path.
+func (w *walker) resolveTable(regs *registers) (Switch, jumptable.Table, bool) {
+	if w.fuel -= fuelPerJump; w.fuel < 0 {
+		w.limits.add(limitTables)
+		return Switch{}, jumptable.Table{}, false
+	}
+	path := jumptable.Path{Steps: w.path, Known: regs.known, Values: &regs.value}
+	table, ok := w.tables.Resolve(path)
+	if !ok {
+		return Switch{}, table, false
+	}
+	sw, data, sound := w.readTable(&table)
+	if !sound {
+		// The branch was about something else, and the rows run past the table.
+		path.IgnoreChecks = true
+		if table, ok = w.tables.Resolve(path); !ok {
+			return Switch{}, table, false
+		}
+		sw, data, _ = w.readTable(&table)
+	}
+	if !w.isSwitch(sw.Cases) {
+		return Switch{}, table, false
+	}
+	for _, r := range data {
+		w.markData(r)
+	}
+	return sw, table, true
+}
+
+// tracePath sets w.path to the path to a step, followed by tail. It reports
+// whether that might hold a table lookup.
+func (w *walker) tracePath(last int32, tail []jumptable.Step) bool {
 	w.path = w.path[:0]
-	hinted := false
-	for i := int32(len(w.steps) - 1); i >= 0 && len(w.path) < pathLength; i = w.steps[i].from {
+	hinted := len(tail) > 0
+	for i := last; i >= 0 && len(w.path)+len(tail) < pathLength; i = w.steps[i].from {
 		st := &w.steps[i]
 		if hinted = hinted || st.hint; !hinted && len(w.path) == hintReach {
 			return false
 		}
 		s := w.spanOf(st.addr)
 		code := s.code[st.addr-s.Start:][:st.size]
-		w.path = append(w.path, jumptable.Step{Addr: st.addr, Code: code, Base: st.baseReg, Value: st.base})
+		w.path = append(w.path, jumptable.Step{Addr: st.addr, Code: code, Base: st.baseReg, Value: st.base, Harmless: st.readsPC})
 	}
 	slices.Reverse(w.path)
+	w.path = append(w.path, tail...)
 	return hinted
 }
 
-// readTable returns the rows of a table, and the ranges that its one or two levels occupy.
-func (w *walker) readTable(t *jumptable.Table) (sw Switch, data [2]Range) {
-	sw = Switch{EntrySize: t.EntrySize, Default: t.Default}
-	sw.Selector = Selector{At: t.IndexAt, Bias: t.Bias, Reg: t.IndexReg, Size: t.IndexSize}
-	for i := t.First; i <= t.Last; i++ {
-		if w.fuel--; w.fuel < 0 {
-			w.limits.add(limitTables)
-			break
-		}
-		row, ok := t.Row(i)
-		if !ok || !t.Bounded && !w.continuesTable(row, data[0]) {
-			break
-		}
-		data[0] = data[0].grow(row.Entry, uint64(t.EntrySize))
-		if row.Inner != 0 {
-			data[1] = data[1].grow(row.Inner, 1)
-		}
-		// Compilers point the rows that cannot happen just past the function.
-		if w.p.mem.isCode(row.Target) && row.Target%w.p.align == 0 && !w.endsSpan(row.Target) {
-			sw.Cases = append(sw.Cases, Case{int64(i) + t.Bias, row.Target})
-		}
-	}
-	sw.Table = data[0].Start
-	return sw, data
-}
-
-func (r Range) grow(addr, size uint64) Range {
-	if r.End == 0 {
-		return Range{addr, addr + size}
-	}
-	return Range{min(r.Start, addr), max(r.End, addr+size)}
-}
-
-func (w *walker) endsSpan(addr uint64) bool {
-	return w.spanOf(addr) == nil && w.spanOf(addr-1) != nil && (w.carving == nil || w.p.align > 1)
-}
-
-// continuesTable judges a row of a table with no bounds check: it must follow
-// the rows so far, not be the start of something else, and lead to an instruction.
-func (w *walker) continuesTable(row jumptable.Row, sofar Range) bool {
-	w.sweepSpans()
-	if sofar.End != 0 {
-		if _, other := slices.BinarySearch(w.objects, row.Entry); other || row.Entry != sofar.End {
-			return false
-		}
-	}
-	if s := w.spanOf(row.Entry); s != nil && s.marks[row.Entry-s.Start]&(markStart|markLeader) != 0 {
-		return false
-	}
-	if s := w.spanOf(row.Target); s != nil {
-		return s.marks[row.Target-s.Start]&(markSwept|markStart) != 0 && !sofar.Contains(row.Target)
-	}
-	return w.spanOf(row.Target-1) != nil || w.carving == nil && w.claim(row.Target, byTable) != nil
-}
-
-// sweepSpans decodes the spans from end to end, to learn where instructions
-// start and which data they use.
-func (w *walker) sweepSpans() {
-	if w.swept {
+// referToTables adds each jump's reference to its table, and keeps the table's
+// address from passing for that of a string.
+func (w *walker) referToTables() {
+	if len(w.switches) == 0 {
 		return
 	}
-	w.swept, w.objects = true, w.objects[:0]
-	t := tracker{p: w.p, picBase: w.picBase}
-	var in isa.Inst
-	for _, s := range w.spans {
-		for at := uint64(0); at < uint64(len(s.marks)); at += uint64(in.Len) {
-			if !w.p.arch.Decode(s.code[at:], s.Start+at, &in) {
-				in.Len = uint8(w.p.align)
-				continue
-			}
-			s.marks[at] |= markSwept
-			if f := t.apply(&in); f.ok && f.anchored && in.Operand.Use != isa.TakePage {
-				w.objects = append(w.objects, f.addr)
-			} else if w.picBase != 0 && in.Operand.Indexed {
-				w.objects = append(w.objects, (w.picBase+uint64(in.Operand.Disp))&w.p.addrMask)
-			}
+	tables := make(map[uint64]bool, len(w.switches))
+	for _, sw := range w.switches {
+		tables[sw.Table] = true
+		w.refs = append(w.refs, Ref{From: sw.Jump, To: sw.Table, Kind: RefJumpTable, Indirect: true})
+	}
+	for i := range w.refs {
+		if ref := &w.refs[i]; ref.Kind == RefAddress && tables[ref.To] {
+			ref.Kind, ref.Length = RefJumpTable, 0
 		}
-	}
-	slices.Sort(w.objects)
-}
-
-// isSwitch tells the cases of a switch from the functions of a dispatch table.
-func (w *walker) isSwitch(cases []Case) bool {
-	inside, functions := 0, 0
-	for _, c := range cases {
-		if w.carving != nil && w.carving.isOtherFunction(c.Target) {
-			functions++
-		} else if w.spanOf(c.Target) != nil {
-			inside++
-		}
-	}
-	return len(cases) > 1 && inside > 0 && (functions == 0 || functions*4 < inside)
-}
-
-// markData keeps a table that lies among the code from being read as code.
-func (w *walker) markData(r Range) {
-	s := w.spanOf(r.Start)
-	if s == nil || r.End-r.Start > 8*jumptable.MaxEntries {
-		return
-	}
-	for addr := r.Start; addr < min(r.End, s.End); addr++ {
-		s.marks[addr-s.Start] |= markCovered
-	}
-}
-
-// leavesFrame reports whether the stack is as a tail call needs it at a step:
-// never touched, or just given back.
-func (w *walker) leavesFrame(st *step) bool {
-	if st.stack < 0 {
-		return st.stack == noFrame
-	}
-	at := w.steps[st.stack].addr
-	w.lifted.Reset()
-	w.p.arch.Lift(w.p.mem.codeAt(at), at, &w.lifted)
-	for _, in := range slices.Backward(w.lifted.Insts) {
-		if in.Op == ir.Set && ir.Reg(in.Imm) == w.p.machine.SP {
-			return raisesStack(&w.lifted, in.A, w.p.machine.SP)
-		}
-	}
-	return false
-}
-
-// raisesStack reports whether v, the new stack pointer, is above the old one or comes from the frame pointer.
-func raisesStack(code *ir.Code, v ir.Val, sp ir.Reg) bool {
-	var delta int64
-	for {
-		in := &code.Insts[v]
-		switch {
-		case in.Op == ir.Get:
-			return delta > 0 || ir.Reg(in.Imm) != sp
-		case in.Op == ir.Add && code.Insts[in.B].Op == ir.Const:
-			delta += ir.Signed(code.Insts[in.B].Imm, in.Size)
-		case in.Op == ir.Sub && code.Insts[in.B].Op == ir.Const:
-			delta -= ir.Signed(code.Insts[in.B].Imm, in.Size)
-		default:
-			return in.Op == ir.Add
-		}
-		v = in.A
 	}
 }

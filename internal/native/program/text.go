@@ -156,6 +156,9 @@ func endsWide(b []byte, size int) bool { return size+1 < len(b) && b[size] == 0 
 // numbers: it keeps rising, repeats itself, or has few letters.
 func isWideTable(b []byte) bool {
 	n := len(b) / 2
+	if n < 4 && b[1] >= 0x30 && b[len(b)-1] == 0 {
+		return true // a pointer or a float, whose bytes make ideographs
+	}
 	rising, letters, same, last := 0, 0, 0, rune(0)
 	for i := range n {
 		r := rune(binary.LittleEndian.Uint16(b[2*i:]))

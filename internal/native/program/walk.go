@@ -22,6 +22,7 @@ const (
 	markPad                 // the unwinder enters here
 	markSwept               // a linear sweep starts an instruction here
 	markJoin                // more than one path leads here
+	markChecked             // it lies between a bounds check and the jump that it guards
 	markRead                // an instruction reads it
 )
 
@@ -44,6 +45,7 @@ type step struct {
 	baseReg   ir.Reg
 	hint      bool // it might take part in a table lookup
 	stops     bool // a call that does not return
+	readsPC   bool // a call that only fetches the program counter
 	guessed   bool // a call through a register whose value this path knows
 	unreached bool
 }
@@ -85,6 +87,7 @@ type walker struct {
 	inst  isa.Inst
 
 	steps      []step
+	current    int32 // the step whose effects are being followed
 	refs       []Ref
 	switches   []Switch
 	unresolved []uint64
@@ -98,17 +101,19 @@ type walker struct {
 	// onCall sees the registers at each call or tail call.
 	onCall func(at, target uint64, r *registers)
 
-	tables  jumptable.Resolver
-	path    []jumptable.Step
-	swept   bool
-	objects []uint64 // addresses that the spans refer to, sorted, once swept
-	lifted  ir.Code
-	batch   []Ref // the references of several functions
-	returns returnSolver
+	tables   jumptable.Resolver
+	path     []jumptable.Step
+	checked  map[uint64]*checkedJump // by the address of each markChecked instruction
+	arrivals []arrival
+	swept    bool
+	objects  []uint64 // addresses that the spans refer to, sorted, once swept
+	lifted   ir.Code
+	batch    []Ref // the references of several functions
+	returns  returnSolver
 }
 
 func (p *Program) newWalker(ctx context.Context) *walker {
-	w := &walker{ctx: ctx, tracker: tracker{p: p}, returns: returnSolver{p: p, ctx: ctx}}
+	w := &walker{ctx: ctx, tracker: tracker{p: p}, checked: map[uint64]*checkedJump{}, returns: returnSolver{p: p, ctx: ctx}}
 	w.tables = jumptable.Resolver{Arch: p.arch, Memory: &p.mem, Preserved: p.preserved}
 	return w
 }
@@ -123,7 +128,10 @@ func (w *walker) reset() {
 func (w *walker) restart(entry uint64) {
 	w.entry, w.picBase, w.poppedPC, w.unreached = entry, 0, poppedPC{}, false
 	w.queue, w.saved, w.steps, w.refs = w.queue[:0], w.saved[:0], w.steps[:0], w.refs[:0]
-	w.switches, w.unresolved = nil, w.unresolved[:0]
+	w.switches, w.unresolved, w.arrivals = nil, w.unresolved[:0], w.arrivals[:0]
+	if len(w.checked) > 0 {
+		w.checked = map[uint64]*checkedJump{}
+	}
 }
 
 func (w *walker) addSpan(r Range) {
@@ -139,6 +147,8 @@ func (w *walker) addSpan(r Range) {
 	w.fuel += size * fuelPerByte
 	w.swept = false
 }
+
+func (w *walker) step() *step { return &w.steps[w.current] }
 
 func (w *walker) spanOf(addr uint64) *span {
 	for i := range w.spans {
@@ -157,22 +167,35 @@ func (w *walker) enter(addr uint64, stack int32) {
 	}
 }
 
-// fork queues the path from the last step to addr, which is in s.
+// fork queues the path from the current step to addr, which is in s.
 func (w *walker) fork(s *span, addr uint64) {
 	mark := &s.marks[addr-s.Start]
 	if *mark&markStart == 0 {
-		from := len(w.steps) - 1
-		w.queue = append(w.queue, pending{addr, int32(from), w.steps[from].stack, w.holds})
+		w.queue = append(w.queue, pending{addr, w.current, w.step().stack, w.holds})
 		w.saved = w.push(w.saved)
 	} else {
-		*mark |= markJoin
+		w.join(mark, addr, w.current)
 	}
 	*mark |= markLeader
 }
 
+// join notes that a path came to an instruction that another had reached.
+func (w *walker) join(mark *uint8, addr uint64, from int32) {
+	*mark |= markLeader | markJoin
+	if *mark&markChecked != 0 && from >= 0 && w.steps[from].flow != isa.JumpIndirect {
+		w.arrivals = append(w.arrivals, arrival{addr, from})
+	}
+}
+
 // drain follows every queued path.
 func (w *walker) drain() {
-	for len(w.queue) > 0 {
+	for len(w.queue)+len(w.arrivals) > 0 {
+		if n := len(w.arrivals); n > 0 {
+			last := w.arrivals[n-1]
+			w.arrivals = w.arrivals[:n-1]
+			w.widenTable(last)
+			continue
+		}
 		next := w.queue[len(w.queue)-1]
 		w.queue = w.queue[:len(w.queue)-1]
 		w.saved = w.pop(next.holds, w.saved)
@@ -191,7 +214,7 @@ func (w *walker) run(addr uint64, from, stack int32) {
 			return
 		}
 		if s.marks[at]&markStart != 0 {
-			s.marks[at] |= markLeader | markJoin
+			w.join(&s.marks[at], addr, from)
 			return
 		}
 		if len(w.steps)&0xfff == 0xfff && w.exhausted() || !arch.Decode(s.code[at:], addr, in) {
@@ -203,6 +226,7 @@ func (w *walker) run(addr uint64, from, stack int32) {
 			s.marks[i] |= markCovered
 		}
 		index := int32(len(w.steps))
+		w.current = index
 		if in.Writes&sp != 0 && in.Flow == isa.Next {
 			stack = index
 		}
@@ -251,7 +275,7 @@ func (w *walker) exhausted() bool {
 // runOff handles a path that falls out of its span, as hand-written code does
 // into the next routine.
 func (w *walker) runOff(addr uint64) {
-	last := &w.steps[len(w.steps)-1]
+	last := w.step()
 	if s := w.spanOf(addr); s != nil {
 		w.fork(s, addr)
 	} else if w.inst.Traits&isa.Padding == 0 && w.inst.Flow == isa.Next && !last.unreached && w.p.mem.isCode(addr) {

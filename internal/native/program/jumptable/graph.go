@@ -195,7 +195,8 @@ func (g *graph) offset(x ref, k uint64) ref {
 	if n.op == ir.Const {
 		return g.constant(n.size, n.imm+k)
 	}
-	if n.op == ir.Add && g.isConst(n.b) {
+	// The address of a table is kept apart from the bias of its index.
+	if small := ir.Signed(k, n.size); n.op == ir.Add && g.isConst(n.b) && small > -smallestAddress && small < smallestAddress {
 		x, k = n.a, k+g.nodes[n.b].imm
 	}
 	if k&ir.Mask(n.size) == 0 {

@@ -21,6 +21,8 @@ type Step struct {
 	// Base is a register that is known to hold Value before the instruction, or ir.NoReg.
 	Base  ir.Reg
 	Value uint64
+	// Harmless marks a call that leaves the registers as they were.
+	Harmless bool
 }
 
 // Path leads to an indirect jump, which is its last step.
@@ -29,6 +31,8 @@ type Path struct {
 	// Known has a bit for each register whose value at the jump is in Values.
 	Known  uint32
 	Values *[32]uint64
+	// IgnoreChecks asks for the table as if no branch on the path bounded it.
+	IgnoreChecks bool
 }
 
 // Memory reads the constant data of a program.
@@ -41,6 +45,7 @@ type Table struct {
 	// Bounded reports that a branch on the path limits the index. Without
 	// one, the caller must judge by the rows where the table ends.
 	Bounded bool
+	Check   int    // the index of that branch among the path's steps
 	Default uint64 // where that branch sends other values
 	// First and Last are the lowest and highest index that can be asked for.
 	First, Last uint64
@@ -101,6 +106,7 @@ type Resolver struct {
 // guard is a conditional branch on the path.
 type guard struct {
 	cond  ir.Val
+	step  int
 	taken bool
 	other uint64 // where the path did not go
 }
@@ -148,6 +154,9 @@ func (r *Resolver) lift(path Path) (ir.Val, bool) {
 			return ir.None, false
 		}
 		base := step.Base
+		if base != ir.NoReg && held[base] != ir.None {
+			r.pins, base = append(r.pins, pin{held[base], step.Value}), ir.NoReg
+		}
 		for v := ir.Val(len(r.source)); int(v) < len(r.code.Insts); v++ {
 			r.source = append(r.source, v)
 			switch in := &r.code.Insts[v]; in.Op {
@@ -168,13 +177,13 @@ func (r *Resolver) lift(path Path) (ir.Val, bool) {
 				r.stores = append(r.stores, v)
 			case ir.Call:
 				for reg := range registers {
-					if reg >= 32 || r.Preserved>>reg&1 == 0 {
+					if !step.Harmless && (reg >= 32 || r.Preserved>>reg&1 == 0) {
 						held[reg] = ir.None
 					}
 				}
 			case ir.Branch:
-				if i+1 < len(path.Steps) {
-					r.addGuard(in, step, path.Steps[i+1].Addr)
+				if i+1 < len(path.Steps) && !path.IgnoreChecks {
+					r.addGuard(in, path.Steps, i)
 				}
 			case ir.Jump:
 				target = in.A
@@ -189,9 +198,9 @@ func (r *Resolver) lift(path Path) (ir.Val, bool) {
 	return target, target != ir.None
 }
 
-func (r *Resolver) addGuard(branch *ir.Inst, step Step, next uint64) {
-	after := step.Addr + uint64(len(step.Code))
-	g := guard{cond: branch.A, taken: next != after, other: after}
+func (r *Resolver) addGuard(branch *ir.Inst, steps []Step, i int) {
+	after := steps[i].Addr + uint64(len(steps[i].Code))
+	g := guard{cond: branch.A, step: i, taken: steps[i+1].Addr != after, other: after}
 	if !g.taken {
 		g.other = r.code.Insts[branch.B].Imm
 	}

@@ -145,13 +145,12 @@ func (r *Resolver) readsTable(load ref) bool {
 		default:
 			return false
 		}
+		base &= ir.Mask(add.size)
+		if _, ok := r.Memory.Uint(base, n.size); ok && (base >= smallestAddress || r.holdsAddress(at)) {
+			return true
+		}
 	}
-	base &= ir.Mask(r.nodes[n.a].size)
-	if base < smallestAddress && !r.holdsAddress(n.a) {
-		return false
-	}
-	_, ok := r.Memory.Uint(base, n.size)
-	return ok
+	return false
 }
 
 // holdsAddress tells a table near address 0 from a field of a structure: the
@@ -172,14 +171,24 @@ func (r *Resolver) holdsAddress(at ref) bool {
 func (r *Resolver) bound(t *Table, candidates []ref) bool {
 	for _, g := range slices.Backward(r.guards) {
 		cond := r.of(g.cond)
-		for _, n := range candidates {
-			if first, last, ok := r.admitted(cond, g.taken, n); ok {
-				t.Bounded, t.Default, t.index, t.First, t.Last = true, g.other, n, first, last
+		for i, n := range candidates {
+			if first, last, ok := r.admitted(cond, g.taken, n); ok && !r.isMasked(candidates[:i], last) {
+				t.Bounded, t.Check, t.Default = true, g.step, g.other
+				t.index, t.First, t.Last = n, first, last
 				return true
 			}
 		}
 	}
 	return false
+}
+
+// isMasked reports whether one of the nodes narrows a value of up to last, so
+// that the mask, and not a check before it, sets the size of the table.
+func (r *Resolver) isMasked(nodes []ref, last uint64) bool {
+	return slices.ContainsFunc(nodes, func(at ref) bool {
+		n := r.nodes[at]
+		return n.op == ir.And && r.isConst(n.b) && r.nodes[n.b].imm < last
+	})
 }
 
 // admitted returns the run of values of n for which cond comes out as the path needs.
@@ -204,9 +213,10 @@ func (r *Resolver) admitted(cond ref, want bool, n ref) (first, last uint64, ok 
 			break
 		}
 	}
-	if last+1 < top {
-		if again, _ := passes(last + 2); again {
-			return 0, 0, false // it tests one value, or one bit
+	const wordBits = 64
+	for v := last + 2; v <= min(top, last+wordBits); v++ {
+		if again, _ := passes(v); again {
+			return 0, 0, false // it tests some values, or bits of a mask
 		}
 	}
 	return first, last, last > first
