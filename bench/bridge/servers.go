@@ -46,7 +46,7 @@ func serveEcho() {
 	}
 }
 
-// serveBare is the floor for net/http: a body goes in, the next line comes out.
+// serveBare is plain net/http with the runtime's defaults: a body goes in, the next line comes out.
 // It checks nothing, parses nothing, reuses its buffers, and takes one call at a time.
 func serveBare(port string) error {
 	cmd := exec.Command(os.Args[0], "echo")

@@ -16,6 +16,7 @@ import (
 	"sync/atomic"
 
 	"rea/internal/bridge/cluster"
+	"rea/internal/bridge/quiet"
 	"rea/internal/bridge/wire"
 	"rea/internal/httpguard"
 )
@@ -69,8 +70,9 @@ func (b *bridge) run(ctx context.Context) error {
 		b.cluster = cluster.Join(o)
 		defer b.cluster.Close()
 	}
+	go quiet.Threads(ctx)
 	failed := make(chan error, 1)
-	server := httpguard.Serve(listener, httpguard.ServerOptions{
+	server := httpguard.Serve(quiet.Listener(listener), httpguard.ServerOptions{
 		Handler: b, Log: b.log, MaxConnections: c.maxConnections, TLS: c.tls, OnError: func(err error) { failed <- err },
 	})
 	b.server.Store(server)

@@ -5,6 +5,7 @@ import (
 	"os"
 	"time"
 
+	"rea/internal/bridge/quiet"
 	"rea/internal/bridge/wire"
 )
 
@@ -17,7 +18,7 @@ type input struct {
 }
 
 func newInput(file *os.File) *input {
-	return &input{file: file, now: eagerWriter(file), turn: make(chan struct{}, 1)}
+	return &input{file: file, now: quiet.Eager(file), turn: make(chan struct{}, 1)}
 }
 
 // write takes over lines and the turn, and returns at once. The lines go out

@@ -10,6 +10,7 @@ import (
 	"sync"
 	"time"
 
+	"rea/internal/bridge/quiet"
 	"rea/internal/proc"
 )
 
@@ -98,7 +99,7 @@ func closeAll(files *[3]*os.File) {
 
 // supervise lives as long as the session, and cleans up after it.
 func (s *Session) supervise(pipes *[3]*os.File) {
-	messagesRead := s.background(func() { s.End(s.readMessages(pipes[1])) })
+	messagesRead := s.background(func() { s.End(s.readMessages(quiet.Reader(pipes[1]))) })
 	logRead := s.background(func() { s.readLog(pipes[2]) })
 	s.awaitEnd()
 	s.child.Hangup(pipes[0], stopGrace)
