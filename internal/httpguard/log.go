@@ -9,7 +9,11 @@ import (
 	"sync"
 )
 
-const redacted = "[REDACTED]"
+const (
+	redacted = "[REDACTED]"
+	// minSecret keeps a toy token, such as "mcp", from mangling ordinary text.
+	minSecret = 8
+)
 
 // ParseLevel reads the name of a log level.
 func ParseLevel(name string) (slog.Level, error) {
@@ -64,7 +68,7 @@ var (
 
 func redact(text string, secrets []string) string {
 	for _, secret := range secrets {
-		if secret != "" {
+		if len(secret) >= minSecret {
 			text = strings.ReplaceAll(text, secret, redacted)
 		}
 	}

@@ -16,7 +16,9 @@ import (
 	"rea/internal/testenv"
 )
 
-func tool(name, arguments string) string { return fmt.Sprintf(`"name":%q,"arguments":{%s}`, name, arguments) }
+func tool(name, arguments string) string {
+	return fmt.Sprintf(`"name":%q,"arguments":{%s}`, name, arguments)
+}
 
 // target is a real binary to analyse.
 func target(t *testing.T) string { return testenv.Program(t, "ls") }

@@ -68,7 +68,7 @@ type logLine struct {
 	Service      string `json:"service"`
 	URL          string `json:"url"`
 	Source       string `json:"source"`
-	Error        string `json:"error"`
+	Reason       string `json:"reason"`
 	Code         string `json:"code"`
 	RequestID    string `json:"request_id"`
 	ConnectionID string `json:"connection_id"`

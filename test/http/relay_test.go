@@ -50,6 +50,22 @@ func TestBannersGoToTheLog(t *testing.T) {
 	d.stdout.await(t, "Server v1 ready")
 }
 
+func TestUnusableReplyFailsItsCall(t *testing.T) {
+	t.Parallel()
+	c := bridge(t).client().open()
+	c.post(rpc(1, "verbatim", text(`{"jsonrpc": "2.0", "id": $, "result": {"ratio": NaN}}`))).expect(t, 200, `"id":1,"error"`, "not valid JSON")
+	c.post(rpc(2, "verbatim", text(`{"jsonrpc":"2.0","id":null,"error":{"code":-32700,"message":"?"}}`))).expect(t, 200, `"id":2,"error"`, "-32700")
+}
+
+func TestEndlessLineEndsTheSession(t *testing.T) {
+	t.Parallel()
+	d := bridgeTo(t, []string{"cat", "/dev/zero"})
+	d.client().post(initialize).expect(t, 500)
+	if !strings.Contains(d.stdout.await(t, "session ended").Reason, "128 MiB") {
+		t.Error("the log does not name the limit")
+	}
+}
+
 func TestSameIDAtOnce(t *testing.T) {
 	t.Parallel()
 	c := bridge(t).client().open()

@@ -30,10 +30,11 @@ type redisServer struct {
 	port string
 }
 
-func startRedis(t *testing.T, port string) redisServer {
+func startRedis(t *testing.T, port string, options ...string) redisServer {
 	t.Helper()
 	cmd := exec.Command(testenv.Program(t, "redis-server", "valkey-server"),
 		"--bind", "127.0.0.1", "--port", port, "--save", "", "--requirepass", redisPassword, "--dir", t.TempDir())
+	cmd.Args = append(cmd.Args, options...)
 	r := redisServer{must(proc.Start(cmd)), port}
 	t.Cleanup(r.Kill)
 	eventually(t, "Redis", func() bool { _, err := r.do("PING"); return err == nil })
@@ -144,6 +145,13 @@ func TestFrozenReplicaLosesItsLeases(t *testing.T) {
 	}
 }
 
+func TestFullReplicaIsNotTakenForDead(t *testing.T) {
+	_, a, b := replicas(t, "MAX_CONNECTIONS=1")
+	c := a.client().open() // it keeps the one connection
+	c.to(b.url).post(rpc(1, "echo", "")).expect(t, 502)
+	c.call("echo", "")
+}
+
 func TestRedisOutage(t *testing.T) {
 	r, a, b := replicas(t, "LEASE_SECONDS=4")
 	known, unknown, workspace := a.client().open(), a.client().open(), a.client().workspacePID("w")
@@ -212,7 +220,11 @@ func loopbackCertificate(t *testing.T) (certFile, keyFile string, trust *tls.Con
 
 func TestTLS(t *testing.T) {
 	cert, key, trust := loopbackCertificate(t)
-	r, a, b := replicas(t, "TLS_CERT_FILE="+cert, "TLS_KEY_FILE="+key, "CA_FILE="+cert)
+	t.Parallel()
+	port := freePort()
+	r := startRedis(t, freePort(), "--tls-port", port, "--tls-cert-file", cert, "--tls-key-file", key, "--tls-auth-clients", "no")
+	secure := []string{"TLS_CERT_FILE=" + cert, "TLS_KEY_FILE=" + key, "CA_FILE=" + cert, "REDIS_URL=rediss://:" + redisPassword + "@127.0.0.1:" + port}
+	a, b := bridge(t, secure...), bridge(t, secure...)
 	c := a.client()
 	c.http.Transport.(*http.Transport).TLSClientConfig = trust
 	if c = c.open(); !strings.HasPrefix(a.url, "https://") || c.call("echo", "").PID != c.to(b.url).call("echo", "").PID {

@@ -2,6 +2,7 @@ package cluster
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"crypto/rand"
 	"crypto/sha256"
@@ -140,7 +141,7 @@ func (c *Cluster) diagnose(ctx context.Context, owner *Owner, err error) error {
 	return fmt.Errorf("%w: %w", ErrDied, err)
 }
 
-// answers reports whether anything serves HTTP at the owner's address.
+// answers reports whether anything is at work at the owner's address.
 func (c *Cluster) answers(ctx context.Context, owner *Owner) bool {
 	ctx, cancel := context.WithTimeout(ctx, dialTimeout)
 	defer cancel()
@@ -151,6 +152,12 @@ func (c *Cluster) answers(ctx context.Context, owner *Owner) bool {
 	response, err := c.peers.RoundTrip(probe)
 	if err == nil {
 		response.Body.Close()
+		return true
+	}
+	// A replica at its limit of connections accepts one only to close it.
+	conn, err := c.peers.DialContext(ctx, "tcp", net.JoinHostPort(probe.URL.Hostname(), cmp.Or(probe.URL.Port(), probe.URL.Scheme)))
+	if err == nil {
+		conn.Close()
 	}
 	return err == nil
 }

@@ -119,15 +119,18 @@ func (s *Session) cancel(clientID string) *call {
 		return nil
 	}
 	c.cancelled = true
-	time.AfterFunc(cancelGrace, func() {
-		s.mu.Lock()
-		unanswered := s.calls.abandon(c)
-		s.mu.Unlock()
-		if unanswered {
-			s.hand(c.from, c.fail(codeCancelled, "Request cancelled"))
-		}
-	})
+	time.AfterFunc(cancelGrace, func() { s.giveUp(c, codeCancelled, "Request cancelled") })
 	return c
+}
+
+// giveUp answers a call in the server's place, unless it has been answered.
+func (s *Session) giveUp(c *call, code int, message string) {
+	s.mu.Lock()
+	unanswered := s.calls.abandon(c)
+	s.mu.Unlock()
+	if unanswered {
+		s.hand(c.from, c.fail(code, message))
+	}
 }
 
 // Listen opens the stream of messages that belong to no call. It ends an older
@@ -178,7 +181,9 @@ func (x *Exchange) next(ctx context.Context) (Frame, error) {
 			s.input.write(x.unsent)
 			x.unsent = nil
 		case frame := <-x.frames:
-			return frame, nil
+			if !frame.IsReply() || !frame.replyTo.answered {
+				return frame, nil
+			}
 		case <-x.silence.C:
 			x.silence.Reset(httpguard.KeepAlive)
 			return Frame{}, nil

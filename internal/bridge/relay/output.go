@@ -48,6 +48,9 @@ func (s *Session) routeLine(line []byte, scratch []wire.Message) {
 		// A banner is worth logging. Broken JSON may quote a request, so it is not.
 		if line = bytes.TrimSpace(line); bytes.Contains(line, []byte(`"jsonrpc"`)) {
 			s.Log.Warn("dropped a malformed message from the server", "bytes", len(line), "error", err)
+			if c := s.find(&s.calls.ids, wire.BrokenReplyTo(line)); c != nil {
+				s.giveUp(c, httpguard.CodeServer, "The server's reply is "+err.Error())
+			}
 		} else if len(line) > 0 {
 			s.Log.Info(string(line[:min(len(line), maxLogLine)]), "source", "rea", "stream", "stdout")
 		}
@@ -119,7 +122,7 @@ func (s *Session) routeReply(m *wire.Message) {
 	}
 	s.mu.Unlock()
 	if c == nil {
-		s.Log.Debug("dropped a reply that no one waits for", "code", m.Code())
+		s.routeOrphan(m)
 		return
 	}
 	var subscription wire.Edit
@@ -129,6 +132,23 @@ func (s *Session) routeReply(m *wire.Message) {
 	frame := newFrame(m, wire.Edit{At: m.ID, With: c.id.client}, subscription)
 	frame.replyTo = c
 	s.hand(c.from, frame)
+}
+
+// routeOrphan drops a reply that no one waits for. But a server that cannot read
+// a request says so without an ID, and a lone call must not wait on for ever.
+func (s *Session) routeOrphan(m *wire.Message) {
+	id, code := m.Key(m.ID), m.Code()
+	if id != "" && id != "null" || code != httpguard.CodeParse && code != httpguard.CodeInvalidRequest {
+		s.Log.Debug("dropped a reply that no one waits for", "code", code)
+		return
+	}
+	s.Log.Warn("the server could not read a message", "code", code)
+	s.mu.Lock()
+	c, count := s.calls.newest(func(*call) bool { return true })
+	s.mu.Unlock()
+	if count == 1 {
+		s.giveUp(c, code, "The server could not read the request")
+	}
 }
 
 func (s *Session) routeProgress(m *wire.Message) {

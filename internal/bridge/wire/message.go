@@ -40,6 +40,7 @@ type Message struct {
 	jsonrpc, method, params, result, failure Span
 	name, uri, version, negotiated, code     Span
 	ambiguous                                bool // a routing field occurs twice
+	multiline                                bool
 }
 
 // place names the objects that hold routing fields.
@@ -141,6 +142,18 @@ func Parse(messages []Message, data []byte) (_ []Message, batch bool, err error)
 		}
 	}
 	return messages, batch, nil
+}
+
+// BrokenReplyTo returns the [Message.Key] of the ID in a reply that [Parse]
+// refuses, or "" if the ID does not come before the fault.
+func BrokenReplyTo(data []byte) string {
+	m := Message{Raw: data}
+	s := scanner{data: data, msg: &m}
+	s.value(s.space(0), envelope)
+	if !m.jsonrpc.Present() || !m.ID.Present() || m.method.Present() {
+		return ""
+	}
+	return m.Key(m.ID)
 }
 
 // split appends the elements of a valid array, and stops once there are too many.
@@ -251,6 +264,9 @@ func (m *Message) WriteLine(buf *bytes.Buffer, edits ...Edit) {
 		}
 	}
 	buf.Write(m.Raw[from:])
+	if !m.multiline {
+		return
+	}
 	for _, lineBreak := range [...]byte{'\n', '\r'} {
 		rest := buf.Bytes()[start:]
 		for i := bytes.IndexByte(rest, lineBreak); i >= 0; i = bytes.IndexByte(rest, lineBreak) {

@@ -55,7 +55,7 @@ func FuzzParse(f *testing.F) {
 	for _, seed := range []string{
 		`{"jsonrpc":"2.0","id":-0.5e+3,"method":"m","params":{"_meta":{"progressToken":"\ud83d\"\\"}}}`,
 		`[{"jsonrpc":"2.0","id":1,"result":[true,false,null]} , {"jsonrpc":"2.0","error":{"code":1}}]`,
-		`"0123456789é!#\u00eG"`, "\"0123456\x1f89abcdef\"", "\"\xff\xa2\xdc345678\"", `[01]`, `[1,]`, `{"a":1,}`, `1.`, `-`, `"\`,
+		`"0123456\\01234\n\\\"]\t0123456789"`, `"0123456789é!#\u00eG"`, "\"0123456\x1f89abcdef\"", "\"\xff\xa2\xdc345678\"", `[01]`, `[1,]`, `{"a":1,}`, `1.`, `-`, `"\`,
 	} {
 		f.Add([]byte(seed))
 	}

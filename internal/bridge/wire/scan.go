@@ -6,7 +6,7 @@ import (
 )
 
 // maxDepth bounds nesting, and so the scanner's stack.
-const maxDepth = 1000
+const maxDepth = 10000
 
 // scanner checks JSON and notes where a message's routing fields lie, in one
 // pass that allocates nothing. A general decoder would cost more than the rest
@@ -21,8 +21,12 @@ type scanner struct {
 const bad = -1
 
 func (s *scanner) space(i int) int {
-	for i < len(s.data) && (s.data[i] == ' ' || s.data[i] == '\n' || s.data[i] == '\t' || s.data[i] == '\r') {
-		i++
+	for ; i < len(s.data); i++ {
+		if c := s.data[i]; c == '\n' || c == '\r' {
+			s.msg.multiline = true
+		} else if c != ' ' && c != '\t' {
+			break
+		}
 	}
 	return i
 }
@@ -125,15 +129,24 @@ func (s *scanner) text(i int) int {
 	}
 }
 
-// skipPlain passes, eight bytes at a time, over text that holds no quote,
-// backslash or control character. It may stop early near the end.
+// skipPlain passes, eight bytes at a time, over ordinary text and the commonest
+// escapes. It stops before anything else, and may stop early near the end.
 func skipPlain(data []byte, i int) int {
 	const ones, highs = 0x0101010101010101, 0x8080808080808080
-	for ; i+8 <= len(data); i += 8 {
-		w := binary.LittleEndian.Uint64(data[i : i+8])
-		// Flipping one bit puts the quote just above the control characters.
-		if found := ((w ^ ones*0x02 - ones*0x21) | (w ^ ones*'\\' - ones)) &^ w & highs; found != 0 {
-			return i + bits.TrailingZeros64(found)/8
+	for ; i+9 <= len(data); i += 8 {
+		chunk := data[i : i+9]
+		w := binary.LittleEndian.Uint64(chunk)
+		// Flipping one bit puts the quote just above the control characters. A
+		// borrow may mark a later byte wrongly, which only makes the scan stop there.
+		found := ((w ^ ones*0x02 - ones*0x21) | (w ^ ones*'\\' - ones)) &^ w & highs
+		for found != 0 {
+			at := bits.TrailingZeros64(found) >> 3 & 7
+			if next := chunk[at+1]; chunk[at] != '\\' || next != '"' && next != 'n' && next != '\\' && next != 't' {
+				return i + at
+			}
+			if found &^= 0xffff << (at * 8); at == 7 {
+				i++
+			}
 		}
 	}
 	return i
