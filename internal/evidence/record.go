@@ -156,10 +156,10 @@ func AtOffset(offset int64) Location { return Location{Kind: "file-offset", Offs
 // Canonical returns the RFC 8785 form of v.
 func Canonical(v any) (jsontext.Value, error) {
 	data, err := tool.Marshal(v)
-	if err != nil {
-		return nil, err
+	if err == nil {
+		err = data.Canonicalize()
 	}
-	return data, data.Canonicalize()
+	return data, err
 }
 
 // Hash returns the hexadecimal SHA-256 of the canonical form of v.

@@ -85,13 +85,14 @@ func (c *Client) Call(name string, arguments any) *Reply {
 	if result.IsError {
 		c.t.Fatalf("%s failed: %.2000s", name, text)
 	}
-	structured, err := evidence.Canonical(result.StructuredContent)
+	structured, err := stdjson.Marshal(result.StructuredContent)
 	c.must(err)
+	c.must((*jsontext.Value)(&structured).Canonicalize())
 	if canonical, err := evidence.Canonical(text); err != nil || !bytes.Equal(canonical, structured) {
 		c.t.Fatalf("%s: the text and the structured content differ", name)
 	}
 	if advertised := c.Tools[name].OutputSchema; advertised != nil {
-		if err := Validate(advertised, result.StructuredContent); err != nil {
+		if err := Validate(advertised, structured); err != nil {
 			c.t.Fatalf("%s does not match its output schema: %.2000v", name, err)
 		}
 	}
@@ -138,8 +139,12 @@ func (c *Client) Fail(code tool.Code, name string, arguments any) *Failure {
 	return failure
 }
 
-// Validate checks a decoded JSON value against a schema, with a validator that is not ours.
-func Validate(schema, value any) error {
+// Validate checks JSON against a schema, with a validator that is not ours.
+func Validate(schema any, text []byte) error {
+	var value any
+	if err := stdjson.Unmarshal(text, &value); err != nil {
+		return err
+	}
 	data, err := stdjson.Marshal(schema)
 	if err != nil {
 		return err
