@@ -22,8 +22,8 @@ import (
 func commands() []*cobra.Command {
 	return slices.Concat(
 		group("explore", analyzeCommand(), functionsCommand(), functionCommand(), instructionsCommand(), stringsCommand(), searchCommand(),
-			xrefsCommand(), traceCommand(), callGraphCommand(), cfgCommand(), renameCommand(), commentCommand(),
-			layoutCommand(), readBytesCommand(), searchBytesCommand(), fileOffsetCommand()),
+			xrefsCommand(), traceCommand(), diffCommand(), callGraphCommand(), cfgCommand(), renameCommand(), commentCommand(),
+			toolCommand("compare_functions"), layoutCommand(), readBytesCommand(), searchBytesCommand(), fileOffsetCommand()),
 		group("serve", withHTTP(mcpCommand()), bridgeCommand()),
 		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), doctorCommand(), versionCommand()),
 	)

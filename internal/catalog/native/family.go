@@ -12,7 +12,7 @@ func Family() define.Family {
 		procedureAddress(), resolveContainingProcedure(), procedureInfo(), procedureAssembly(), readFunctionInstructions(),
 		procedurePseudoCode(), batchDecompile(), analyzeFunction(),
 		procedureCallers(), procedureCallees(), procedureReferences(), getCallGraph(), traceCallPath(),
-		readBytes(), addressToFileOffset(),
+		readBytes(), addressToFileOffset(), compareFunctions(), matchNativeFunctions(),
 	}}
 }
 

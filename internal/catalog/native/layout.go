@@ -255,7 +255,7 @@ func inspectBinaryLayout() *define.Tool {
 func (b *binary) layout() *Layout {
 	img := b.Image
 	l := &Layout{
-		Artifact: Artifact{b.SHA256, len(img.Data)}, Format: img.Format, Architecture: tool.Optional(img.Architecture), Machine: img.Machine,
+		Artifact: b.artifact(), Format: img.Format, Architecture: tool.Optional(img.Architecture), Machine: img.Machine,
 		ImageType: img.Kind, ImageBase: tool.Address(img.Base), EntryPoint: entryOf(img), Slices: slicesOf(img),
 		Symbols: each(img.Symbols(), symbolOf),
 		Imports: each(img.Imports(), func(i image.Import) Import {

@@ -121,7 +121,7 @@ func brief(text string) string { return tool.Shorten(text, overviewText) }
 func (b *binary) headerOverview() *Overview {
 	img, facts, segments := b.Image, b.Image.Facts(), loadedSegments(b.Image)
 	o := &Overview{
-		Document: b.Name(), Artifact: Artifact{b.SHA256, len(img.Data)}, Format: img.Format, Architecture: tool.Optional(img.Architecture),
+		Document: b.Name(), Artifact: b.artifact(), Format: img.Format, Architecture: tool.Optional(img.Architecture),
 		Machine: img.Machine, OS: tool.Optional(img.OS), ImageType: img.Kind, Slices: first(b, "slices", slicesOf(img)),
 		Toolchains: each(first(b, "toolchains", facts.Toolchains), func(t image.Toolchain) Toolchain { return Toolchain{t.Name, brief(t.Version), brief(t.Reason)} }),
 		BuildID:    brief(facts.BuildID), DebugFile: brief(facts.DebugFile), Stripped: facts.Stripped, HasDWARF: facts.HasDWARF,

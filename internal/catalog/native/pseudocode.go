@@ -3,6 +3,7 @@ package native
 import (
 	"rea/internal/catalog/define"
 	"rea/internal/native/program"
+	"rea/internal/textdiff"
 	"rea/internal/tool"
 )
 
@@ -41,4 +42,8 @@ func batchDecompile() *define.Tool {
 	}, onBinary(func(*binary, struct{}) (*string, error) {
 		return nil, tool.Errorf(tool.CapabilityUnavailable, "Use procedure_assembly.", noDecompiler)
 	}))
+}
+
+func (b *binary) pseudocodeLines(uint64, func(uint64) (uint64, bool)) ([]textdiff.Line, error) {
+	return nil, nil
 }
