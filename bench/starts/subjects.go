@@ -66,12 +66,16 @@ func subjects() []subject {
 		{name: "SQLite MinGW x64", kind: "PE x86-64, gcc -O2", build: minGW("x86_64", "-O2")},
 		{name: "winpty-agent x64", kind: "PE x86-64, MSVC C++", shipped: pty + "win32-x64/winpty-agent.exe"},
 		{name: "winpty-agent arm64", kind: "PE arm64, MSVC C++", shipped: pty + "win32-arm64/winpty-agent.exe"},
+		{name: "conpty arm64", kind: "PE arm64, MSVC C++", shipped: pty + "win32-arm64/conpty.node"},
 		{name: "Squirrel Setup", kind: "PE x86, MSVC C++", shipped: "electron-winstaller/vendor/Setup.exe"},
 		{name: "SQLite macOS arm64", kind: "Mach-O arm64, clang -Os", build: machO("arm64", "/usr/aarch64-linux-gnu/include", "-Os")},
 		{name: "SQLite macOS x64", kind: "Mach-O x86-64, clang -O1", build: machO("x86_64", "/usr/include/x86_64-linux-gnu", "-O1")},
 		{name: "Lua as C++", kind: "ELF x86-64, g++", heldOut: true, build: whole("gcc", "-l:liblua5.4-c++.a", "--", "-lstdc++", "-lm")},
 		{name: "SQLite MinGW x86", kind: "PE x86, gcc -Os", heldOut: true, build: minGW("i686", "-Os")},
 		{name: "conpty x64", kind: "PE x86-64, MSVC C++", heldOut: true, shipped: pty + "win32-x64/conpty.node"},
+		{name: "winpty.dll arm64", kind: "PE arm64, MSVC C++", heldOut: true, shipped: pty + "win32-arm64/winpty.dll"},
+		{name: "WriteZipToSetup", kind: "PE x86, MSVC C++", heldOut: true, shipped: "electron-winstaller/vendor/WriteZipToSetup.exe"},
+		{name: "libcrypto", kind: "ELF x86-64, gcc and assembly", heldOut: true, build: whole("gcc", "-l:libcrypto.a", "--")},
 		{name: "gofmt macOS", kind: "Mach-O arm64, Go", heldOut: true, build: gofmt("darwin", "arm64")},
 	}
 }

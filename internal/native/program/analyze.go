@@ -144,7 +144,11 @@ func (j *job) walkDeclared() error {
 			}
 		}
 		size := func(i int) uint64 { return todo[i].End - todo[i].Start }
-		err := j.walkAll("reading functions", len(todo), size, func(w *walker, i int) (Summary, bool) {
+		phase := "reading functions"
+		if fragments {
+			phase = "reading fragments"
+		}
+		err := j.walkAll(phase, len(todo), size, func(w *walker, i int) (Summary, bool) {
 			if !fragments && w.walkOwner(todo[i]) != nil {
 				return Summary{}, false
 			}
@@ -178,6 +182,26 @@ func (j *job) indexFunctions() error {
 		return cmp.Or(cmp.Compare(x.Start, y.Start), cmp.Compare(x.function, y.function))
 	})
 	a.owners = slices.CompactFunc(a.owners, func(x, y owner) bool { return x.Start == y.Start })
+	j.noteLimits()
+	return nil
+}
+
+func (j *job) noteLimits() {
+	a := j.result
+	var code, read uint64
+	for i := range j.p.mem.code {
+		if r := &j.p.mem.code[i]; !r.stubs {
+			code += r.End - r.Start
+		}
+	}
+	for _, o := range a.owners {
+		read += o.End - o.Start
+	}
+	// Padding alone never comes to this much.
+	if j.p.arch != nil && read+4096 < code*2/3 {
+		a.Limitations = append(a.Limitations, fmt.Sprintf(
+			"%d of the %d executable bytes are in no function: they are data, or code that is packed or for another machine", code-read, code))
+	}
 	for i, l := range j.limited {
 		if i == maxLimitations {
 			a.Limitations = append(a.Limitations, fmt.Sprintf("%d more functions ran into limits", len(j.limited)-i))
@@ -185,7 +209,6 @@ func (j *job) indexFunctions() error {
 		}
 		a.Limitations = append(a.Limitations, l.limits.describe(fmt.Sprintf("the function at %#x", l.entry))...)
 	}
-	return nil
 }
 
 // indexRefs puts the references in order of source, and indexes them by target.

@@ -1,6 +1,10 @@
 package program
 
-import "rea/internal/native/image"
+import (
+	"slices"
+
+	"rea/internal/native/image"
+)
 
 // ties is how a piece is joined to others. Each field is the index of a piece, or -1.
 type ties struct {
@@ -27,11 +31,11 @@ func (d *discovery) classify(pieces []piece) (links []ties, isFunction []bool) {
 	return links, isFunction
 }
 
-// assemble makes functions of the pieces, giving each that is none to one that is.
-func (d *discovery) assemble(pieces []piece) []Summary {
+// assemble makes functions of the pieces, giving each that is none to one
+// that is. It also returns the entries of those with more parts than they can hold.
+func (d *discovery) assemble(pieces []piece) (functions []Summary, crowded []uint64) {
 	links, isFunction := d.classify(pieces)
 	owners := ownersOf(pieces, links, isFunction)
-	var functions []Summary
 	number := make([]int, len(pieces))
 	for i := range pieces {
 		if owners[i] == int32(i) {
@@ -52,9 +56,12 @@ func (d *discovery) assemble(pieces []piece) []Summary {
 			last.End = pieces[i].End
 		case len(fn.Ranges) <= maxParts:
 			fn.Ranges = append(fn.Ranges, pieces[i].Range)
+		default:
+			crowded = append(crowded, fn.Entry)
 		}
 	}
-	return functions
+	slices.Sort(crowded)
+	return functions, slices.Compact(crowded)
 }
 
 func (d *discovery) tie(pieces []piece, isFunction []bool) []ties {
@@ -78,6 +85,8 @@ func (d *discovery) tie(pieces []piece, isFunction []bool) []ties {
 					links[to].tailCalledFrom = from
 					links[to].tailCallers++
 				}
+			case e.frameless && pieces[to].look == lookPrologue && d.alignment <= 4:
+				// Code that is packed this tightly was compiled for size, and has conditional tail calls.
 			case links[to].branchedFrom < 0 || isFunction[i] && !isFunction[links[to].branchedFrom]:
 				links[to].branchedFrom = from
 			}

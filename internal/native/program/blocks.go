@@ -63,7 +63,7 @@ func (w *walker) endBlock(b *Block, last *step, fn *Function, hasUnreached bool)
 	var in isa.Inst
 	w.decodeStep(last, &in)
 	switch {
-	case last.stops:
+	case last.stops, last.continues() && in.Flow != isa.Next && w.markAt(b.End)&markStart == 0:
 		b.Exit = ExitNoReturnCall
 	case last.continues():
 		w.leaveBlock(b, b.End, ExitFallThrough)

@@ -29,6 +29,8 @@ type piece struct {
 type exit struct {
 	to   uint64
 	tail bool // it could be a tail call: it has no condition, and the frame is gone
+	// frameless means that only its condition speaks against a tail call.
+	frameless bool
 }
 
 // carving is the state of a walker that is cutting an interval into pieces.
@@ -60,7 +62,8 @@ func (w *walker) carveTransfer(to uint64, by how) {
 	last := w.step()
 	switch {
 	case to < c.root || to >= s.End:
-		c.exits = append(c.exits, exit{to, by == byJump && w.leavesFrame(last)})
+		gone := by != byTable && w.leavesFrame(last)
+		c.exits = append(c.exits, exit{to: to, tail: gone && by == byJump, frameless: gone})
 	case to >= c.end && by == byJump && w.leavesFrame(last) && w.probe(to) >= lookNeutral:
 		w.postpone(to, false)
 	default:
@@ -100,7 +103,7 @@ func (w *walker) postponeReturn(next uint64) bool {
 func (w *walker) postpone(addr uint64, afterCall bool) {
 	c := w.carving
 	if len(c.postponed) == maxPostponed {
-		c.exits = append(c.exits, exit{addr, true})
+		c.exits = append(c.exits, exit{to: addr, tail: true})
 		return
 	}
 	c.postponed = append(c.postponed, postponed{pending{addr, w.current, w.step().stack, w.holds}, w.registers, afterCall})
@@ -145,13 +148,20 @@ func (w *walker) carve(d *discovery, interval Range, start *start) []piece {
 
 // couldStart reports whether addr holds code, and notes how it looks.
 func (w *walker) couldStart(d *discovery, addr uint64, pc *piece) bool {
+	// In the midst of data, much decodes by chance.
+	need := lookBroken
+	if pc.afterData || pc.first && w.p.mem.codeRegion(addr).inferred {
+		if need = lookNeutral; !d.isPointedAt(addr) {
+			if need = lookPrologue; !w.startsPrologue(addr) {
+				return false
+			}
+		}
+	}
 	if !w.looksLikeCode(&w.spans[0], addr) {
 		return false
 	}
 	pc.look = w.probe(addr)
-	// In the midst of data, much decodes by chance.
-	inData := pc.afterData || pc.first && w.p.mem.codeRegion(addr).inferred
-	return !inData || pc.look == lookPrologue && w.startsPrologue(addr) || pc.look >= lookNeutral && d.isPointedAt(addr)
+	return pc.look >= need
 }
 
 func (w *walker) startsPrologue(addr uint64) bool {
@@ -187,7 +197,7 @@ func (w *walker) carvePiece(d *discovery, root uint64, pc *piece) (afterCall boo
 		if path.afterCall {
 			afterCall = true
 		} else {
-			c.exits = append(c.exits, exit{path.addr, true})
+			c.exits = append(c.exits, exit{to: path.addr, tail: true})
 		}
 	}
 	pc.exits = slices.Compact(c.exits)
@@ -199,7 +209,7 @@ func (w *walker) carvePiece(d *discovery, root uint64, pc *piece) (afterCall boo
 	for _, ref := range w.refs {
 		if ref.Kind == RefAddress && w.p.mem.isCode(ref.To) {
 			pc.addresses = append(pc.addresses, ref.To)
-		} else if ref.Kind == RefCall && !d.isStart(ref.To) && !w.callsOwnCode(ref.From, ref.To) {
+		} else if ref.Kind == RefCall && !d.isStart(ref.To) && !d.callsOwnCode(w, ref.From, ref.To) {
 			pc.calls = append(pc.calls, ref.To)
 		}
 	}

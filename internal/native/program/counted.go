@@ -3,6 +3,7 @@ package program
 import (
 	"bytes"
 	"slices"
+	"unicode/utf8"
 
 	"rea/internal/native/ir"
 	"rea/internal/native/isa"
@@ -40,12 +41,20 @@ func (p *Program) language() dialect {
 // countedAt returns the string of size bytes at addr, in a language that counts its strings.
 func (p *Program) countedAt(addr, size uint64) (String, bool) {
 	b, ok := p.countedBytes(addr, size)
-	return String{Addr: addr, Text: string(b), Size: uint32(len(b))}, ok
+	if !ok || textLength(b) != len(b) {
+		return String{}, false
+	}
+	return String{Addr: addr, Text: string(b), Size: uint32(len(b))}, true
 }
 
+// countedBytes is countedAt, judging a long string by its start.
 func (p *Program) countedBytes(addr, size uint64) ([]byte, bool) {
 	b := p.img.Bytes(addr)
-	if size == 0 || size > min(uint64(len(b)), maxCounted) || p.language() == dialectC || textLength(b[:size]) != int(size) {
+	if size == 0 || size > min(uint64(len(b)), maxStringSize) || p.language() == dialectC {
+		return nil, false
+	}
+	const judged = 256
+	if textLength(b[:min(size, judged+utf8.UTFMax)]) < int(min(size, judged)) {
 		return nil, false
 	}
 	if p.language() == dialectRust && p.isCString(addr, b, int(size)) || p.extentAt(addr) != nil {
@@ -68,9 +77,6 @@ func (p *Program) liesInText(addr uint64) bool {
 	b = b[:min(len(b), 2*reach)]
 	return bytes.Count(b, []byte{0}) <= 1 && len(b)-len(bytes.ToValidUTF8(b, nil)) <= 6 || textLength(b[len(b)/2:]) == reach
 }
-
-// maxCounted is the longest counted string that is read.
-const maxCounted = 64 << 10
 
 // isCString reports whether b, at addr, is a short terminated string that is longer than size.
 func (p *Program) isCString(addr uint64, b []byte, size int) bool {

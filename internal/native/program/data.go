@@ -40,8 +40,12 @@ func (p *Program) dataRanges() []Range {
 			add(s.Address, min(s.Size, s.FileSize))
 		}
 	}
-	if len(ranges) == 0 || slices.ContainsFunc(p.img.Code(), func(c image.CodeRange) bool { return c.Inferred }) {
-		ranges = ranges[:0]
+	for i := range p.mem.code {
+		if r := &p.mem.code[i]; r.inferred {
+			add(r.Start, r.End-r.Start)
+		}
+	}
+	if len(p.img.Sections) == 0 || slices.ContainsFunc(p.img.Code(), func(c image.CodeRange) bool { return c.Inferred }) {
 		for _, r := range p.img.Regions() {
 			add(r.Start, uint64(len(r.Bytes)))
 		}

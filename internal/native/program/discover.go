@@ -2,10 +2,9 @@ package program
 
 import (
 	"cmp"
+	"encoding/binary"
 	"slices"
 	"sort"
-
-	"rea/internal/native/isa"
 )
 
 // discovery finds the functions in the code that the file does not declare.
@@ -29,9 +28,12 @@ func (j *job) discover() error {
 	if err != nil {
 		return err
 	}
-	found := d.assemble(pieces)
+	found, crowded := d.assemble(pieces)
+	for _, entry := range crowded {
+		j.limited = append(j.limited, limited{entry, limitParts})
+	}
 	size := func(i int) uint64 { return found[i].Size() }
-	return j.walkAll("reading functions", len(found), size, func(w *walker, i int) (Summary, bool) {
+	return j.walkAll("reading found functions", len(found), size, func(w *walker, i int) (Summary, bool) {
 		return w.walkFound(found[i].Ranges, found[i].Provenance), true
 	})
 }
@@ -41,6 +43,8 @@ func (j *job) findPieces() (*discovery, []piece, error) {
 	for _, batch := range append(j.batches, j.pointers) {
 		d.learn(batch)
 	}
+	d.learnLoaders()
+	d.sortEvidence()
 	if err := d.sweepForCalls(j); err != nil {
 		return nil, nil, err
 	}
@@ -112,6 +116,15 @@ func (d *discovery) learn(refs []Ref) {
 	}
 }
 
+// learnLoaders takes what the slots of delay-loaded imports hold until first use.
+func (d *discovery) learnLoaders() {
+	for _, imp := range d.p.img.Imports() {
+		if b := d.p.img.Bytes(imp.Slot); imp.Delayed && len(b) >= 8 {
+			d.pointed = append(d.pointed, binary.LittleEndian.Uint64(b)&d.p.addrMask)
+		}
+	}
+}
+
 func (d *discovery) sortEvidence() {
 	slices.SortFunc(d.starts, func(a, b start) int {
 		return cmp.Or(cmp.Compare(a.addr, b.addr), cmp.Compare(a.provenance, b.provenance))
@@ -135,104 +148,6 @@ func batchRanges(ranges []Range, limit uint64) (tasks [][]Range) {
 		}
 	}
 	return append(tasks, task)
-}
-
-// sweepForCalls decodes the gaps from end to end and takes what they call as functions.
-func (d *discovery) sweepForCalls(j *job) error {
-	tasks := batchRanges(d.gaps, batchBytes)
-	found := make([][]uint64, len(tasks))
-	err := j.each("looking for calls", len(tasks), func(w *walker, i int) {
-		for _, r := range tasks[i] {
-			found[i] = d.sweep(w, r, found[i])
-		}
-		slices.Sort(found[i])
-		found[i] = slices.DeleteFunc(slices.Compact(found[i]), func(addr uint64) bool { return !w.decodesWell(addr) })
-	})
-	for _, targets := range found {
-		for _, addr := range targets {
-			d.starts = append(d.starts, start{addr, FromCall})
-		}
-	}
-	d.sortEvidence()
-	return err
-}
-
-// settleLength is how many ordinary instructions must pass after bytes that
-// are not code before a sweep believes a call.
-const settleLength = 8
-
-func (d *discovery) sweep(w *walker, r Range, targets []uint64) []uint64 {
-	var in isa.Inst
-	r.Start += -r.Start % d.p.align
-	code, doubt := d.p.mem.codeAt(r.Start), 0
-	for addr := r.Start; addr < r.End; addr += uint64(in.Len) {
-		switch {
-		case !d.p.arch.Decode(code[addr-r.Start:], addr, &in):
-			in.Len, doubt = uint8(d.p.align), settleLength
-		case in.Traits&isa.Unusual != 0:
-			doubt = settleLength
-		case in.Traits&(isa.Prologue|isa.Padding) != 0 && in.Flow == isa.Next:
-			doubt /= 2
-		case doubt > 0:
-			doubt--
-		case in.Flow == isa.Call && in.Target != addr+uint64(in.Len) && d.inGap(in.Target) && !w.callsOwnCode(addr, in.Target):
-			targets = append(targets, in.Target)
-		}
-	}
-	return targets
-}
-
-// callsOwnCode recognises how 32-bit Windows code runs a finally block: it
-// calls a nearby part of itself, which goes on using the frame.
-func (w *walker) callsOwnCode(from, to uint64) bool {
-	const nearby = 1024
-	return w.p.ptrSize == 4 && w.p.img.OS == "windows" && to-from < nearby && w.probe(to) == lookBroken
-}
-
-// decodesWell reports whether the first few instructions at addr are ordinary ones.
-func (w *walker) decodesWell(addr uint64) bool {
-	var in isa.Inst
-	for range 4 {
-		if !w.p.arch.Decode(w.p.mem.codeAt(addr), addr, &in) || in.Traits&isa.Unusual != 0 && w.p.align > 1 {
-			return false
-		}
-		if addr += uint64(in.Len); in.Flow != isa.Next {
-			break
-		}
-	}
-	return true
-}
-
-// calibrate learns the habits of the program's compiler from the functions that are certain.
-func (d *discovery) calibrate(w *walker) {
-	const samples = 256
-	var known []uint64
-	for i := 0; i < len(d.starts); i += len(d.starts)/samples + 1 {
-		known = append(known, d.starts[i].addr)
-	}
-	extents := d.p.declared().extents
-	for i := 0; i < len(extents); i += len(extents)/samples + 1 {
-		if e := &extents[i]; !e.fragment && e.provenance != FromImportStub {
-			known = append(known, e.Start)
-		}
-	}
-	most := func(test func(addr uint64) bool) bool {
-		count := 0
-		for _, addr := range known {
-			if test(addr) {
-				count++
-			}
-		}
-		return count*4 >= len(known)*3
-	}
-	d.trustLooks = most(func(addr uint64) bool { return w.probe(addr) >= lookNeutral })
-	d.alignment = d.p.align
-	for a := uint64(32); a > d.p.align && len(known) > 0; a /= 2 {
-		if (a <= 16 || len(known) > 32) && most(func(addr uint64) bool { return addr%a == 0 }) {
-			d.alignment = a
-			break
-		}
-	}
 }
 
 // interval is undeclared code in which no function is known to start, except perhaps at its start.
@@ -313,7 +228,7 @@ func (d *discovery) promote(w *walker, pieces []piece) bool {
 			}
 		}
 		for _, e := range pc.exits {
-			if e.tail && isNew(e.to) && e.to%d.alignment == 0 && w.probe(e.to) >= lookNeutral && (d.alignment > 4 || pc.certain) {
+			if e.tail && isNew(e.to) && (d.alignment > 4 || pieceAt(pieces, e.to) != i+1) && e.to%d.alignment == 0 && w.probe(e.to) >= lookNeutral && (d.alignment > 4 || pc.certain) {
 				more = append(more, start{e.to, FromTailCall})
 			}
 		}

@@ -111,12 +111,23 @@ func (w *walker) adopt(to uint64, by how) bool {
 	if e == nil {
 		return false
 	}
-	if len(w.spans) > maxParts {
+	if len(w.spans) > maxParts || w.p.likelyOwner(e) == nil && !w.affords(e) {
 		w.limits.add(limitParts)
 		return false
 	}
 	w.addSpan(e.Range)
 	return true
+}
+
+// affords reports whether the function is large enough to take a fragment that
+// any number of others might take too, each reading it again.
+func (w *walker) affords(e *extent) bool {
+	const allowance, timesOwnSize = 1024, 32
+	size := e.End - e.Start
+	for _, s := range w.spans[1:] {
+		size += s.End - s.Start
+	}
+	return size <= allowance+timesOwnSize*(w.home.End-w.home.Start)
 }
 
 // walkExtent walks a function whose bounds the file declares.

@@ -126,8 +126,14 @@ func (l *layout) index() {
 	for i := range l.extents {
 		l.starts[i] = l.extents[i].Start
 	}
+	followed := make([]bool, len(l.extents))
 	for i := range l.extents {
 		e := &l.extents[i]
+		if at := lastAtOrBefore(l.starts, e.follows); at >= 0 && !followed[at] && l.starts[at] == e.follows {
+			followed[at] = true
+		} else {
+			e.follows = 0
+		}
 		if e.parent == 0 {
 			continue
 		}

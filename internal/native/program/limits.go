@@ -25,7 +25,7 @@ func (s limitSet) describe(subject string) []string {
 	}{
 		{limitInstructions, fmt.Sprintf("only the first %d instructions of SUBJECT were read", maxInstructions)},
 		{limitTables, "some jump tables of SUBJECT were not read: they have far more rows than the code has bytes"},
-		{limitParts, fmt.Sprintf("only %d separate parts of SUBJECT were followed", maxParts)},
+		{limitParts, fmt.Sprintf("some separate parts of SUBJECT were not followed: there are over %d, or they are far larger than it", maxParts)},
 	} {
 		if s&l.limit != 0 {
 			out = append(out, strings.Replace(l.text, "SUBJECT", subject, 1))

@@ -37,9 +37,11 @@ func (m *memory) init(img *image.Image) {
 		m.all = Range{regions[0].Start, regions[len(regions)-1].End}
 	}
 	m.code = make([]codeRegion, len(img.Code()))
+	// Linkers can be told to put the constants among the code.
+	merged := img.Section(".rodata", ".rdata") == nil && img.Format == image.PE
 	for i, c := range img.Code() {
 		r := &m.code[i]
-		r.Range, r.bytes, r.stubs, r.inferred = Range(c.Range), img.Bytes(c.Start)[:c.End-c.Start], c.Stub, c.Inferred
+		r.Range, r.bytes, r.stubs, r.inferred = Range(c.Range), img.Bytes(c.Start)[:c.End-c.Start], c.Stub, c.Inferred || merged
 	}
 	for _, s := range img.Sections {
 		switch s.Name {

@@ -90,7 +90,7 @@ func (p *Program) batchText(ranges []Range) [][]Range {
 				parts = append(parts, Range{r.Start + uint64(from), r.End})
 				break
 			}
-			if b[at]|b[at-1]|b[at-2]|b[at-3] == 0 || at-from >= 4*maxStringSize {
+			if b[at]|b[at-1]|b[at-2]|b[at-3] == 0 || at-from >= 16*target {
 				parts = append(parts, Range{r.Start + uint64(from), r.Start + uint64(at)})
 				from, at = at, at+target
 			}
@@ -104,6 +104,8 @@ type scanner struct {
 	p     *Program
 	uses  []use // from the scan's position on
 	found []String
+	// judged is the end of the last run of would-be UTF-16 that was turned down.
+	judged uint64
 }
 
 // nextUse returns the first use at or after addr.
@@ -144,10 +146,14 @@ func (s *scanner) wide(addr uint64, b []byte, narrow int) int {
 	if addr%2 != 0 || len(b) < 4 || narrow > 2 {
 		return 0
 	}
-	if s.nextUse(addr).addr == addr {
+	if s.nextUse(addr).addr == addr && addr >= s.judged {
 		if text, ok := s.p.terminatedAt(addr); ok && text.Encoding == UTF16 {
 			s.found = append(s.found, text)
 			return int(text.Size)
+		}
+		const worthRemembering = 64
+		if size := wideLength(b); size > worthRemembering {
+			s.judged = addr + uint64(size)
 		}
 	}
 	size := 0

@@ -9,7 +9,7 @@ import (
 )
 
 // maxStringSize is the most bytes in one string. Longer text is cut into several.
-const maxStringSize = 1 << 20
+const maxStringSize = 64 << 10
 
 // StringAt returns the terminated string that starts at addr, which may be in
 // the middle of a longer one. It is lenient, as suits an address that code uses.
@@ -35,7 +35,7 @@ func (p *Program) StringFor(ref Ref) (String, bool) {
 
 // mayHoldText rules out the code that the file declares, and tables of pointers.
 func (p *Program) mayHoldText(addr uint64) bool {
-	if r := p.mem.codeRegion(addr); r != nil && (!r.inferred && p.img.Section(".rodata", ".rdata", "__cstring") != nil || p.extentAt(addr) != nil) {
+	if r := p.mem.codeRegion(addr); r != nil && (!r.inferred || p.extentAt(addr) != nil) {
 		return false
 	}
 	return addr != p.img.Base && p.img.RelocationAt(addr) == nil

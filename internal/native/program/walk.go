@@ -247,7 +247,7 @@ func (w *walker) run(addr uint64, from, stack int32) {
 			w.transfer(addr, in.Target, byJump)
 			return
 		case isa.Call, isa.CallIndirect:
-			if !w.call(addr, in) || next >= s.End || w.carving != nil && w.postponeReturn(next) {
+			if !w.call(addr, in) || next >= s.End || s.marks[next-s.Start]&markRead != 0 || w.carving != nil && w.postponeReturn(next) {
 				w.steps[index].stops = true
 				return
 			}
