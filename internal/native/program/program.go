@@ -42,6 +42,7 @@ type Program struct {
 	align     uint64 // of instructions
 	addrMask  uint64
 	preserved uint32 // the general registers that calls leave alone
+	results   uint32 // and those that they return values in
 	absolute  bool   // instructions may hold addresses as plain numbers
 
 	layout  lazy[*layout]
@@ -69,6 +70,7 @@ func New(img *image.Image) *Program {
 		p.convention = &p.machine.Conventions[0]
 	}
 	p.preserved = maskOf(p.convention.Preserved) | 1<<p.machine.SP
+	p.results = maskOf(p.convention.IntResults)
 	return p
 }
 

@@ -64,6 +64,18 @@ func TestTableReachedPastItsBoundsCheck(t *testing.T) {
 	}
 }
 
+func TestTableWhoseAddressIsKeptOnTheStack(t *testing.T) {
+	// The store is further from the jump than the slice reaches.
+	code := fromHex(t, "488d0579000000 4889442408"+strings.Repeat("ffc1", 45)+"488b542408 0fb607 ff24c2 b001c3 b002c3 b003c3")
+	code = append(code, make([]byte, 0x80-len(code))...)
+	for _, at := range []uint64{0x71, 0x74, 0x77} {
+		code = binary.LittleEndian.AppendUint64(code, rawBase+at)
+	}
+	if fn := function(t, raw(t, image.X8664, code), rawBase); len(fn.Switches) != 1 || len(fn.Switches[0].Cases) != 3 {
+		t.Errorf("got %x", fn.Switches)
+	}
+}
+
 func TestJumpIntoAnInstruction(t *testing.T) {
 	// The branch skips a lock prefix.
 	p := raw(t, image.X8664, fromHex(t, "85ff 7401 f0ff06 c3"))

@@ -106,7 +106,13 @@ func (w *walker) call(addr uint64, in *isa.Inst) bool {
 	if w.onCall != nil {
 		w.onCall(addr, target, &w.registers)
 	}
-	w.forget(^w.p.preserved)
+	// Compilers keep values in scratch registers across calls to functions that
+	// they have seen, and code reads such a register only if it did survive.
+	if in.Flow == isa.Call && w.p.language() != dialectGo {
+		w.forget(w.p.results | in.Writes)
+	} else {
+		w.forget(^w.p.preserved)
+	}
 	return !ok || w.returns.mayReturn(target)
 }
 

@@ -41,6 +41,9 @@ func (w *walker) followTable(jump uint64) {
 	}
 	sw, table, ok := w.resolveTable(&w.registers)
 	if !ok {
+		sw, table, ok = w.guessBase(&w.registers)
+	}
+	if !ok {
 		return
 	}
 	sw.Jump = jump
@@ -92,33 +95,32 @@ func (w *walker) widenTable(a arrival) {
 	}
 }
 
-// resolveTable reads the table of the jump that ends w.path.
+// resolveTable reads the table of the jump that ends w.path, and marks it as data.
 func (w *walker) resolveTable(regs *registers) (Switch, jumptable.Table, bool) {
+	sw, table, data, ok := w.readJump(regs)
+	if ok {
+		w.markData(data[0])
+		w.markData(data[1])
+	}
+	return sw, table, ok
+}
+
+func (w *walker) readJump(regs *registers) (sw Switch, table jumptable.Table, data [2]Range, ok bool) {
 	if w.fuel -= fuelPerJump; w.fuel < 0 {
 		w.limits.add(limitTables)
-		return Switch{}, jumptable.Table{}, false
+		return sw, table, data, false
 	}
 	path := jumptable.Path{Steps: w.path, Known: regs.known, Values: &regs.value}
-	table, ok := w.tables.Resolve(path)
-	if !ok {
-		return Switch{}, table, false
-	}
-	sw, data, sound := w.readTable(&table)
-	if !sound {
-		// The branch was about something else, and the rows run past the table.
-		path.IgnoreChecks = true
+	// Rows that run past the table show that the branch was about something else.
+	for _, path.IgnoreChecks = range []bool{false, true} {
 		if table, ok = w.tables.Resolve(path); !ok {
-			return Switch{}, table, false
+			break
 		}
-		sw, data, _ = w.readTable(&table)
+		if sw, data, ok = w.readTable(&table); ok {
+			break
+		}
 	}
-	if !w.isSwitch(sw.Cases) {
-		return Switch{}, table, false
-	}
-	for _, r := range data {
-		w.markData(r)
-	}
-	return sw, table, true
+	return sw, table, data, ok && w.isSwitch(sw.Cases)
 }
 
 // tracePath sets w.path to the path to a step, followed by tail. It reports

@@ -73,7 +73,7 @@ func (w *walker) sweepSpans() {
 	if w.swept {
 		return
 	}
-	w.swept, w.objects = true, w.objects[:0]
+	w.swept, w.objects, w.held = true, w.objects[:0], map[place][]uint64{}
 	t := tracker{p: w.p, picBase: w.picBase}
 	var in isa.Inst
 	for _, s := range w.spans {
@@ -83,6 +83,7 @@ func (w *walker) sweepSpans() {
 				continue
 			}
 			s.marks[at] |= markSwept
+			w.remember(&t, s.Start+at, &in)
 			if f := t.apply(&in); f.ok && f.anchored && in.Operand.Use != isa.TakePage {
 				w.objects = append(w.objects, f.addr)
 			} else if w.picBase != 0 && in.Operand.Indexed {

@@ -106,7 +106,8 @@ type walker struct {
 	checked  map[uint64]*checkedJump // by the address of each markChecked instruction
 	arrivals []arrival
 	swept    bool
-	objects  []uint64 // addresses that the spans refer to, sorted, once swept
+	objects  []uint64           // addresses that the spans refer to, sorted, once swept
+	held     map[place][]uint64 // the addresses that they put in each place, once swept
 	lifted   ir.Code
 	batch    []Ref // the references of several functions
 	returns  returnSolver

@@ -87,7 +87,7 @@ func (g *graph) build(v ir.Val) ref {
 		return g.constant(in.Size, in.Imm)
 	case in.Op == ir.Get && g.source[v] != v:
 		r := g.of(g.source[v])
-		if n := g.nodes[r]; g.hideConstants && n.op == ir.Const && n.imm < smallestAddress {
+		if n := g.nodes[r]; g.hideConstants && n.op == ir.Const && (n.imm < smallestAddress || int32(n.imm) < 0 && int32(n.imm) > -smallestAddress) {
 			return g.leaf(g.source[v])
 		}
 		return r
