@@ -10,32 +10,19 @@ import (
 	"rea/internal/httpguard"
 )
 
-const (
-	maxMessage = 128 << 20
-	maxLogLine = 8 << 10
-	readSize   = 64 << 10 // what a pipe holds
-)
+const maxLogLine = 8 << 10
 
-// readMessages routes the server's output until it ends. Lines are cut as
-// bytes, so a character that straddles two reads stays whole.
+// readMessages routes the server's output until it ends.
 func (s *Session) readMessages(stdout io.Reader) Reason {
-	lines := bufio.NewReaderSize(stdout, readSize)
+	lines := lineReader{source: stdout}
 	scratch := make([]wire.Message, 0, 1)
 	for {
-		line, err := lines.ReadSlice('\n')
-		var long *bytes.Buffer
-		if errors.Is(err, bufio.ErrBufferFull) {
-			long = wire.NewBuffer()
-			for long.Write(line); errors.Is(err, bufio.ErrBufferFull); long.Write(line) {
-				if line, err = lines.ReadSlice('\n'); long.Len()+len(line) > maxMessage {
-					return Oversized
-				}
-			}
-			line = long.Bytes()
+		line, err := lines.next()
+		if errors.Is(err, errOversized) {
+			return Oversized
 		}
 		s.routeLine(line, scratch)
 		clear(scratch[:1])
-		wire.Recycle(long)
 		if err != nil {
 			return Exited
 		}
