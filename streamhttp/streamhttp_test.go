@@ -83,7 +83,7 @@ func (f *fixture) send(method, path, session, body string, headers ...string) re
 	for i := 0; i < len(headers); i += 2 {
 		r.Header.Set(headers[i], headers[i+1])
 	}
-	got, err := (&http.Client{Timeout: 30 * time.Second}).Do(r) //nolint:bodyclose // the cleanup closes it
+	got, err := (&http.Client{Timeout: 30 * time.Second}).Do(r)
 	if err != nil {
 		return response{body: bufio.NewReader(strings.NewReader(err.Error()))}
 	}

@@ -1,6 +1,7 @@
 package httpguard
 
 import (
+	"errors"
 	"log/slog"
 	"net"
 	"net/http"
@@ -75,7 +76,10 @@ func TestListenerFailureIsReported(t *testing.T) {
 	}
 	l.Close()
 	select {
-	case <-failed:
+	case err := <-failed:
+		if !errors.Is(err, net.ErrClosed) {
+			t.Errorf("OnError(%v)", err)
+		}
 	case <-time.After(20 * time.Second):
 		t.Error("OnError was not called")
 	}

@@ -165,7 +165,7 @@ type stream struct {
 
 func (c client) stream(method, body string) stream {
 	c.t.Helper()
-	response, err := c.http.Do(c.request(method, body)) //nolint:bodyclose // the cleanup closes it
+	response, err := c.http.Do(c.request(method, body))
 	if err != nil {
 		c.t.Fatal(err)
 	}

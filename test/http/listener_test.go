@@ -5,9 +5,7 @@ package http_test
 import (
 	"errors"
 	"fmt"
-	"io"
 	"net"
-	"net/http"
 	"strings"
 	"syscall"
 	"testing"
@@ -132,10 +130,8 @@ func TestListenerKeepsConnectionsAndOrder(t *testing.T) {
 	rawPost(conn, session, "refused")
 	rawPost(conn, session, rpc(1, "tools/call", tool("binary_session", "")))
 	for _, want := range []string{"sha256", "-32700", `"open":true`} {
-		response := must(http.ReadResponse(responses, nil))
-		body := string(must(io.ReadAll(response.Body)))
-		if response.Body.Close(); !strings.Contains(body, want) {
-			t.Fatalf("got %.300s, want %s", body, want)
+		if a, closing := rawAnswer(responses); closing || !strings.Contains(a.body, want) {
+			t.Fatalf("got %.300s (closing: %v), want %s", a.body, closing, want)
 		}
 	}
 }

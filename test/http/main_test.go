@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"net"
+	"net/http"
 	"os"
 	"os/exec"
 	"slices"
@@ -179,6 +180,17 @@ func (d *daemon) dial() (net.Conn, *bufio.Reader) {
 func rawPost(w io.Writer, session, body string) {
 	fmt.Fprintf(w, "POST /mcp HTTP/1.1\r\nHost: localhost\r\nAuthorization: Bearer %s\r\nMcp-Session-Id: %s\r\n"+
 		"Content-Type: application/json\r\nAccept: application/json, text/event-stream\r\nContent-Length: %d\r\n\r\n%s", token, session, len(body), body)
+}
+
+// rawAnswer reads one response, and says whether the connection will close.
+func rawAnswer(responses *bufio.Reader) (_ answer, closing bool) {
+	response, err := http.ReadResponse(responses, nil)
+	if err != nil {
+		return answer{err: err}, true
+	}
+	defer response.Body.Close()
+	body, err := io.ReadAll(response.Body)
+	return answer{response.StatusCode, response.Header, string(body), err}, response.Close
 }
 
 func freePort() string {

@@ -4,7 +4,6 @@ package http_test
 
 import (
 	"fmt"
-	"net/http"
 	"strings"
 	"sync"
 	"syscall"
@@ -164,11 +163,9 @@ func TestPipelinedRequestsRunInTurn(t *testing.T) {
 		t.Error("the second request ran beside the first")
 	}
 	c.call("release", "")
-	for range 2 {
-		response := must(http.ReadResponse(responses, nil))
-		if response.Body.Close(); response.StatusCode != http.StatusOK {
-			t.Errorf("got %s", response.Status)
-		}
+	for _, want := range []string{`"id":1}`, `"id":2}`} {
+		a, _ := rawAnswer(responses)
+		a.expect(t, 200, want)
 	}
 }
 

@@ -82,8 +82,9 @@ func TestReplicasActAsOneService(t *testing.T) {
 	service := a.client().balanced(a, b)
 	c := service.open()
 	pid, workspace := c.call("echo", "").PID, service.workspacePID("w")
-	for range 8 { // for longer than a lease
-		if c.call("echo", "").PID != pid || c.call("echo", "").PID != pid || service.workspacePID("w") != workspace {
+	for range 8 { // for longer than a lease; with three requests a round, each kind meets both replicas
+		first, second := c.call("echo", "").PID, c.call("echo", "").PID
+		if first != pid || second != pid || service.workspacePID("w") != workspace {
 			t.Fatal("a request reached another process")
 		}
 		time.Sleep(500 * time.Millisecond)

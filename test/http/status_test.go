@@ -6,7 +6,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"net/http"
 	"os"
 	"strings"
 	"testing"
@@ -135,10 +134,9 @@ func TestRefusedBodyIsNotRead(t *testing.T) {
 				n, _ := io.Copy(conn, io.LimitReader(zeros{}, size))
 				sent <- n
 			}()
-			response := must(http.ReadResponse(responses, nil))
-			response.Body.Close()
-			if n := <-sent; response.StatusCode != status || !response.Close || n > size/16 {
-				t.Errorf("got %d after %d bytes (closing: %v), want an early %d", response.StatusCode, n, response.Close, status)
+			a, closing := rawAnswer(responses)
+			if n := <-sent; a.status != status || !closing || n > size/16 {
+				t.Errorf("got %d after %d bytes (closing: %v), want an early %d", a.status, n, closing, status)
 			}
 		}
 	})
