@@ -1,0 +1,62 @@
+package syntax
+
+import (
+	"strings"
+
+	"github.com/ije/esbuild-internal/ast"
+	"github.com/ije/esbuild-internal/config"
+	"github.com/ije/esbuild-internal/js_ast"
+	"github.com/ije/esbuild-internal/js_printer"
+	"github.com/ije/esbuild-internal/renamer"
+	"github.com/ije/esbuild-internal/sourcemap"
+)
+
+// Document is a parsed file that can be printed again, laid out for reading.
+type Document struct {
+	Tree      *Tree
+	source    string
+	parsed    *js_ast.AST
+	functions []js_ast.Expr
+}
+
+// Open parses a file for Format.
+func Open(name, source string) (doc *Document, err error) {
+	defer catch(&err)
+	parsed, err := parse(name, source, false)
+	if err != nil {
+		return nil, err
+	}
+	d := &Document{source: source, parsed: parsed, functions: make([]js_ast.Expr, 1)}
+	c := newConverter(parsed, len(source))
+	c.onFunction = func(e js_ast.Expr) { d.functions = append(d.functions, e) }
+	d.Tree = c.file(int32(len(source)))
+	return d, nil
+}
+
+// Format prints a function of the tree; function 0 is the file. The mappings,
+// in the encoding of a source map, lead from the text back to the file.
+func (d *Document) Format(fn int32) (text, mappings string, err error) {
+	defer catch(&err)
+	tree := *d.parsed
+	if fn > 0 {
+		tree.Directives, tree.Hashbang = nil, ""
+		tree.Parts = []js_ast.Part{{Stmts: []js_ast.Stmt{d.statement(fn)}}}
+	}
+	symbols := ast.NewSymbolMap(2)
+	symbols.SymbolsForSource[1] = tree.Symbols
+	out := js_printer.Print(tree, symbols, renamer.NewNoOpRenamer(symbols), js_printer.Options{
+		SourceMap:         config.SourceMapExternalWithoutComment,
+		AddSourceMappings: true,
+		LineOffsetTables:  sourcemap.GenerateLineOffsetTables(d.source, tree.ApproximateLineCount),
+		LegalComments:     config.LegalCommentsInline,
+	})
+	return strings.TrimSuffix(string(out.JS), "\n"), string(out.SourceMapChunk.Buffer.Data), nil
+}
+
+func (d *Document) statement(fn int32) js_ast.Stmt {
+	e := d.functions[fn]
+	if f, ok := e.Data.(*js_ast.EFunction); ok && f.Fn.Name != nil {
+		return js_ast.Stmt{Loc: e.Loc, Data: &js_ast.SFunction{Fn: f.Fn}}
+	}
+	return js_ast.Stmt{Loc: e.Loc, Data: &js_ast.SExpr{Value: e}}
+}

@@ -1,0 +1,3 @@
+export function check() {
+  return new WebSocket("wss://spelling.notes.example/live");
+}
