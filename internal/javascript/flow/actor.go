@@ -72,18 +72,6 @@ func holds(values []Value, v Value, depth int) bool {
 	return false
 }
 
-// Through returns the tag of the nearest call made on behalf of one, or nil.
-func (m *Machine) Through() any {
-	f := m.frame
-	for range 24 {
-		if f.topLevel || f.tag != nil {
-			break
-		}
-		f = f.caller
-	}
-	return f.tag
-}
-
 // Premise is the assumption under which code was evaluated: that a function
 // which nothing had called yet could be called with anything.
 type Premise struct{ root *function }

@@ -180,7 +180,7 @@ func (m *Machine) webpackHelper(require *Object, name string) Value {
 		return m.native(m.webpackDefine)
 	case "r":
 		return m.native(func(in invocation) Value {
-			m.set(Arg(in.args, 0), "__esModule", Bool(true))
+			m.Set(Arg(in.args, 0), "__esModule", Bool(true))
 			return Undefined
 		})
 	case "n": // the default export, as a function and, in webpack 4, as its property a

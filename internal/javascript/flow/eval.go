@@ -233,7 +233,7 @@ func (m *Machine) evalAssign(n syntax.ID, e *env) Value {
 			object := m.eval(target+1, e)
 			v = m.eval(source, e)
 			m.site = Site{u.index, target}
-			m.set(object, u.Text(target), v)
+			m.Set(object, u.Text(target), v)
 			return v
 		}
 		if u.Kind(target) == syntax.Index {
@@ -277,7 +277,7 @@ func (m *Machine) assign(target syntax.ID, e *env, v Value) {
 	case syntax.Member:
 		object := m.eval(target+1, e)
 		m.site = Site{u.index, target}
-		m.set(object, u.Text(target), v)
+		m.Set(object, u.Text(target), v)
 	case syntax.Index:
 		m.setComputed(m.eval(target+1, e), m.eval(u.Next(target+1), e), v)
 	case syntax.Assign:

@@ -50,8 +50,7 @@ type Observer interface {
 	// Element reports an object literal that holds a click handler or a path,
 	// with the arguments that follow it in a call.
 	Element(at Site, o *Object, following []Value)
-	// Read and Write report access to a property of an External. Write also
-	// reports an unknown target, as nil.
+	// Read and Write report access to a property of an External.
 	Read(at Site, from *External, key Value)
 	Write(at Site, to *External, name string, v Value)
 	// Guess says what a property of an unknown object is, by its name.
@@ -193,6 +192,9 @@ func (m *Machine) Run(order []int32) (err error) {
 
 // Resolved reports whether the callee of the call at a site was ever known.
 func (m *Machine) Resolved(at Site) bool { return m.units[at.File].resolved[at.Node] }
+
+// Global reads a property of the global object.
+func (m *Machine) Global(name string) Value { return m.getGlobal(name) }
 
 // SetGlobal gives the global object a property.
 func (m *Machine) SetGlobal(name string, v Value) {

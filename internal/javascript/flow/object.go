@@ -74,6 +74,9 @@ func (o *Object) Elements() []Value { return o.elements }
 // IsArray reports whether o is an array.
 func (o *Object) IsArray() bool { return o.kind == arrayObject }
 
+// IsMap reports whether o is a Map.
+func (o *Object) IsMap() bool { return o.kind == mapObject }
+
 // IsOpen reports whether o may have more properties than Keys lists.
 func (o *Object) IsOpen() bool { return o.open || len(o.fallbacks) > 0 }
 
@@ -304,6 +307,10 @@ func (m *Machine) getComputed(object, key Value) Value {
 	}
 	return each(key, func(key Value) Value {
 		if name, ok := Known(key); ok {
+			if e, ok := object.(*External); ok && e.Mark != (builtin{}) {
+				m.observer.Read(m.site, e, key) // the key itself tells whose it is
+				return e.Member(name)
+			}
 			return m.Get(object, name)
 		}
 		switch o := object.(type) {

@@ -2,8 +2,8 @@ package flow
 
 import "strconv"
 
-// set assigns a property. Where the assignment may not happen, the old value stays possible.
-func (m *Machine) set(target Value, name string, v Value) {
+// Set assigns a property. Where the assignment may not happen, the old value stays possible.
+func (m *Machine) Set(target Value, name string, v Value) {
 	switch o := target.(type) {
 	case *Object:
 		m.setOwn(o, name, v)
@@ -12,11 +12,9 @@ func (m *Machine) set(target Value, name string, v Value) {
 	case *Union:
 		outer := m.enterUncertain()
 		for _, w := range o.Values {
-			m.set(w, name, v)
+			m.Set(w, name, v)
 		}
 		m.region = outer
-	case nil:
-		m.observer.Write(m.site, nil, name, v)
 	}
 }
 
@@ -64,7 +62,7 @@ func (m *Machine) update(born uint32, old, v Value) Value {
 func (m *Machine) setComputed(target, key, v Value) {
 	for _, key := range Alternatives(key) {
 		if name, ok := Known(key); ok {
-			m.set(target, name, v)
+			m.Set(target, name, v)
 		} else if o, ok := target.(*Object); ok {
 			o.setUnknownKey(key)
 		}
