@@ -342,3 +342,20 @@ func (o *Object) anyValue() Value {
 	}
 	return all
 }
+
+// HasUnknownKeys reports whether o may have properties that Keys cannot list.
+func (o *Object) HasUnknownKeys() bool {
+	return o.open || slices.ContainsFunc(o.fallbacks, func(v Value) bool { _, external := v.(*External); return external })
+}
+
+// Peek returns an own property without running a getter, whose value is unknown.
+func (o *Object) Peek(name string) Value {
+	if i := o.find(name); i >= 0 {
+		switch v := o.props[i].value.(type) {
+		case *getter, *variable, *imported:
+		default:
+			return v
+		}
+	}
+	return nil
+}

@@ -94,3 +94,9 @@ func (p Properties) canonical() string {
 	}
 	return b.String()
 }
+
+// Has reports whether a node was added.
+func (b *Builder) Has(id string) bool {
+	_, ok := b.nodes[id]
+	return ok
+}

@@ -49,14 +49,14 @@ type Function struct {
 	Name string `json:"name,omitempty"`
 	// At is the line and column of its start.
 	At     [2]int32 `json:"at"`
-	Parent int32    `json:"in,omitzero" jsonschema:"index of the enclosing function in the module"`
+	Parent int32    `json:"in,omitzero" doc:"index of the enclosing function in the module"`
 	// Fingerprint is the start of a SHA-256 of its syntax, without the names of variables.
 	Fingerprint string       `json:"fingerprint"`
 	Calls       []FunctionID `json:"calls,omitempty"`
 	Callbacks   []FunctionID `json:"callbacks,omitempty"`
 	// MayCall lists functions that merely have the name of a method it calls.
 	MayCall  []FunctionID `json:"may_call,omitempty"`
-	Literals []Literal    `json:"literals,omitempty" jsonschema:"string, line, column"`
+	Literals []Literal    `json:"literals,omitempty" doc:"string, line, column"`
 	// Uses lists the literals of other functions that it passes in calls.
 	Uses    []LiteralRef `json:"uses,omitempty"`
 	Reads   []int32      `json:"reads,omitempty"`

@@ -84,7 +84,7 @@ type Graph struct {
 
 // Coverage says whether anything was left out.
 type Coverage struct {
-	Status string `json:"status" jsonschema:"complete or partial"`
+	Status string `json:"status" enum:"complete,partial"`
 }
 
 // CoverageOf words a coverage.
