@@ -169,7 +169,7 @@ func (a *analysis) listExports(code *graph.Code, exports flow.Value) {
 	code.OpenExports = len(keys) > maxExports || o.HasUnknownKeys()
 	for _, name := range keys[:min(len(keys), maxExports)] {
 		if name != "__esModule" && name != "prototype" && (name != "default" || !flow.Callable(o)) {
-			code.Exports = append(code.Exports, a.describeExport(graph.Shorten(name, outline.MaxLiteral), a.machine.Get(o, name)))
+			code.Exports = append(code.Exports, a.describeExport(graph.Shorten(name, graph.MaxLiteral), a.machine.Get(o, name)))
 		}
 	}
 }
@@ -212,7 +212,7 @@ func (a *analysis) shapeOf(v flow.Value, depth int) graph.Shape {
 				continue
 			}
 			value := o.Peek(key)
-			field := graph.Field{Path: graph.Shorten(prefix+key, outline.MaxLiteral)}
+			field := graph.Field{Path: graph.Shorten(prefix+key, graph.MaxLiteral)}
 			field.Type, field.Value = describe(value)
 			if shape.Fields = append(shape.Fields, field); field.Type == "object" && depth < outline.MaxShapeDepth {
 				add(value, field.Path+".", depth+1)

@@ -368,16 +368,10 @@ func summarizeMap(m *sourcemap.Map, err error) *sourceMap {
 	for i, s := range m.Sources {
 		digest := ""
 		if s.HasContent {
-			digest = TextDigest(s.Content)
+			digest = source.TextDigest(s.Content)
 		}
 		out.digests, out.sizes = append(out.digests, digest), append(out.sizes, len(s.Content))
 		m.Sources[i].Content = ""
 	}
 	return out
-}
-
-// TextDigest is the SHA-256 of a text, whatever its line ends.
-func TextDigest(text string) string {
-	sum := sha256.Sum256([]byte(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")))
-	return hex.EncodeToString(sum[:])
 }

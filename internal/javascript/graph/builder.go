@@ -100,3 +100,6 @@ func (b *Builder) Has(id string) bool {
 	_, ok := b.nodes[id]
 	return ok
 }
+
+// Size counts the nodes and edges so far.
+func (b *Builder) Size() int { return len(b.graph.Nodes) + len(b.graph.Edges) }

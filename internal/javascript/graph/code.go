@@ -67,6 +67,9 @@ type Function struct {
 	Unresolved int32 `json:"unresolved,omitzero"`
 }
 
+// MaxLiteral is how much of a literal is kept, in bytes.
+const MaxLiteral = 200
+
 // Literal is an index in Strings, a line and a column.
 type Literal [3]int32
 
@@ -132,7 +135,7 @@ func Open(g *Graph, s *Semantic) (*Application, error) {
 		}
 	}
 	for _, e := range g.Edges {
-		if a.Node(e.Source) == nil || a.Node(e.Target) == nil || e.From != 0 && !a.Has(e.From) || e.To != 0 && !a.Has(e.To) || !all(e.Literals, a.validLiteral) {
+		if a.Node(e.Source) == nil || a.Node(e.Target) == nil || e.From != 0 && !a.Has(e.From) || e.To != 0 && !a.Has(e.To) || !all(e.Literals, a.HasLiteral) {
 			return nil, fmt.Errorf("edge %q refers to something that is not there", e.ID)
 		}
 	}
@@ -144,7 +147,7 @@ func (a *Application) validCode(c *Code) bool {
 	for i := range c.Functions {
 		f := &c.Functions[i]
 		ok := f.Parent >= 0 && (int(f.Parent) < i || f.Parent == 0) &&
-			all(f.Calls, a.Has) && all(f.Callbacks, a.Has) && all(f.MayCall, a.Has) && all(f.Uses, a.validLiteral) &&
+			all(f.Calls, a.Has) && all(f.Callbacks, a.Has) && all(f.MayCall, a.Has) && all(f.Uses, a.HasLiteral) &&
 			all(f.Reads, isString) && all(f.Writes, isString) && all(f.Emits, isString) && all(f.Listens, isString) &&
 			all(f.Literals, func(l Literal) bool { return isString(l[0]) })
 		if !ok {
@@ -154,7 +157,8 @@ func (a *Application) validCode(c *Code) bool {
 	return all(c.Exports, func(e Export) bool { return e.Function == 0 || a.Has(e.Function) })
 }
 
-func (a *Application) validLiteral(ref LiteralRef) bool {
+// HasLiteral reports whether there is such a literal.
+func (a *Application) HasLiteral(ref LiteralRef) bool {
 	if !a.Has(FunctionID(ref[0])) {
 		return false
 	}

@@ -10,9 +10,6 @@ import (
 	"rea/internal/javascript/syntax"
 )
 
-// MaxLiteral is how much of a literal is kept, in bytes.
-const MaxLiteral = 200
-
 // File is the outline of one file.
 type File struct {
 	// Modules holds the file's own code, then that of each module of its layout.
@@ -102,7 +99,7 @@ func (f *File) ID(p Place) graph.FunctionID {
 
 // String returns the index of a text in a module's strings, adding it if need be.
 func (f *File) String(module int32, text string) int32 {
-	text = graph.Shorten(text, MaxLiteral)
+	text = graph.Shorten(text, graph.MaxLiteral)
 	if f.strings[module] == nil {
 		f.strings[module] = map[string]int32{}
 	}
@@ -118,7 +115,7 @@ func (f *File) String(module int32, text string) int32 {
 // Literal refers to the literal at a node, if it was tabled.
 func (f *File) Literal(n syntax.ID) (graph.LiteralRef, bool) {
 	p := f.At(n)
-	want, ok := f.strings[p.Module][graph.Shorten(f.tree.Text(n), MaxLiteral)]
+	want, ok := f.strings[p.Module][graph.Shorten(f.tree.Text(n), graph.MaxLiteral)]
 	literals := f.Row(p).Literals
 	i := sort.Search(len(literals), func(i int) bool { return literals[i][0] >= want })
 	return graph.LiteralRef{int32(f.ID(p)), int32(i)}, ok && i < len(literals) && literals[i][0] == want

@@ -135,7 +135,7 @@ func (r *returns) fields(shape *graph.Shape, object syntax.ID, prefix string, de
 
 func (r *returns) field(shape *graph.Shape, path string, n syntax.ID, depth int) {
 	n = r.follow(n)
-	field := graph.Field{Path: graph.Shorten(path, MaxLiteral)}
+	field := graph.Field{Path: graph.Shorten(path, graph.MaxLiteral)}
 	field.Type, field.Value = r.typeOf(n)
 	for i := range shape.Fields {
 		if shape.Fields[i].Path == field.Path {

@@ -2,6 +2,8 @@ package source
 
 import (
 	"context"
+	"crypto/sha256"
+	"encoding/hex"
 	"fmt"
 	"path"
 	"strings"
@@ -121,3 +123,9 @@ func BadMap(name string, err error) Problem {
 
 // IsScript reports whether a file of the tree is code.
 func (t *Tree) IsScript(name string) bool { return name == t.Script || syntax.IsScript(name) }
+
+// TextDigest is the SHA-256 of a text, whatever its line ends.
+func TextDigest(text string) string {
+	sum := sha256.Sum256([]byte(strings.ReplaceAll(strings.TrimPrefix(text, "\ufeff"), "\r\n", "\n")))
+	return hex.EncodeToString(sum[:])
+}
