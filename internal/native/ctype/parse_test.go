@@ -76,6 +76,15 @@ func TestRecoveredStructsKeepTheirOffsets(t *testing.T) {
 	compile(t, "gcc", Definitions(m.PointerTo(odd), short)+layoutChecks(sparse)+layoutChecks(odd)+layoutChecks(short))
 }
 
+func TestKnownMembersWinAName(t *testing.T) {
+	s := scope()
+	if err := s.Declare("typedef union { long words[4]; } sem_t; struct job { sem_t ready; };"); err != nil {
+		t.Fatal(err)
+	}
+	job, _ := s.ParseType("job")
+	compile(t, "gcc", Definitions(NewLibrary(LP64()).Function("sem_wait"), job)+layoutChecks(job))
+}
+
 func TestDeclareAgain(t *testing.T) {
 	s := scope()
 	for _, text := range []string{"struct a { int x; }; struct b { struct a in; char c; }", "struct a { long x, y; }"} {

@@ -7,8 +7,22 @@ import (
 )
 
 // Unit gathers the definitions that a C file needs, in an order that compiles.
-// Types are told apart by name, and the first of a name wins. The zero Unit is ready.
+// Types are told apart by name. The first of a name wins, unless its members are
+// unknown and a later one's are known. The zero Unit is ready.
 type Unit struct {
+	assumed  []string
+	requests []request
+}
+
+type request struct {
+	typ      *Type
+	complete bool
+}
+
+// writer is one attempt to write a Unit.
+type writer struct {
+	typedefs          map[string]*Type // which one has each name
+	stale             bool             // one that is already written has lost its name
 	declared, defined map[string]bool
 	layouts           map[*Type]layout
 	forward, body     strings.Builder
@@ -16,30 +30,42 @@ type Unit struct {
 }
 
 // Assume says that these typedef names are defined elsewhere, such as in a header.
-func (u *Unit) Assume(names ...string) {
-	for _, name := range names {
-		once(&u.declared, name)
-	}
-}
+func (u *Unit) Assume(names ...string) { u.assumed = append(u.assumed, names...) }
 
 // Need adds what it takes to declare an object of type t and to use it: t and,
 // when t is a pointer, what it points to. Structs further away are only named.
 func (u *Unit) Need(t *Type) {
 	for ; t != nil; t = t.Pointee() {
-		u.visit(t, true)
+		u.requests = append(u.requests, request{t, true})
 	}
 }
 
 // Mention adds only what it takes to spell t, as a prototype does.
-func (u *Unit) Mention(t *Type) { u.visit(t, false) }
+func (u *Unit) Mention(t *Type) { u.requests = append(u.requests, request{t, false}) }
 
 // String returns the definitions.
 func (u *Unit) String() string {
+	typedefs := map[string]*Type{}
+	w := u.write(typedefs)
+	if w.stale {
+		w = u.write(typedefs)
+	}
 	head := ""
-	if u.usesBool {
+	if w.usesBool {
 		head = "#include <stdbool.h>\n"
 	}
-	return head + u.forward.String() + u.body.String()
+	return head + w.forward.String() + w.body.String()
+}
+
+func (u *Unit) write(typedefs map[string]*Type) *writer {
+	w := &writer{typedefs: typedefs}
+	for _, name := range u.assumed {
+		once(&w.declared, name)
+	}
+	for _, r := range u.requests {
+		w.visit(r.typ, r.complete)
+	}
+	return w
 }
 
 // Definitions returns the definitions that objects of these types need.
@@ -62,50 +88,53 @@ func once(set *map[string]bool, key string) bool {
 	return true
 }
 
-func (u *Unit) visit(t *Type, complete bool) {
+func (w *writer) visit(t *Type, complete bool) {
 	switch t.Kind {
 	case Bool:
-		u.usesBool = true
+		w.usesBool = true
 	case Const:
-		u.visit(t.Elem, complete)
+		w.visit(t.Elem, complete)
 	case Pointer:
-		u.visit(t.Elem, false)
+		w.visit(t.Elem, false)
 	case Array:
-		u.visit(t.Elem, true)
+		w.visit(t.Elem, true)
 	case Func:
-		u.visit(t.Elem, complete)
+		w.visit(t.Elem, complete)
 		for _, p := range t.Params {
-			u.visit(p.Type, complete)
+			w.visit(p.Type, complete)
 		}
 	case Typedef:
-		if once(&u.declared, t.Name) {
-			u.visit(t.Elem, false)
-			fmt.Fprintf(&u.body, "typedef %s;\n", t.Elem.Declare(t.Name))
+		if old := w.typedefs[t.Name]; old == nil || old.Under().Opaque && !t.Under().Opaque {
+			w.typedefs[t.Name], w.stale = t, w.stale || old != nil
+		}
+		if named := w.typedefs[t.Name].Elem; once(&w.declared, t.Name) {
+			w.visit(named, false)
+			fmt.Fprintf(&w.body, "typedef %s;\n", named.Declare(t.Name))
 		}
 		if complete {
-			u.visit(t.Elem, true)
+			w.visit(t.Elem, true)
 		}
 	case Enum:
-		if once(&u.defined, t.baseName()) {
-			u.defineEnum(t)
+		if once(&w.defined, t.baseName()) {
+			w.defineEnum(t)
 		}
 	case Struct, Union:
 		name := t.baseName()
-		if complete && !t.Opaque && once(&u.defined, name) {
-			u.defineRecord(t)
-			once(&u.declared, name)
-		} else if once(&u.declared, name) {
-			u.forward.WriteString(name + ";\n")
+		if complete && !t.Opaque && once(&w.defined, name) {
+			w.defineRecord(t)
+			once(&w.declared, name)
+		} else if once(&w.declared, name) {
+			w.forward.WriteString(name + ";\n")
 		}
 	}
 }
 
-func (u *Unit) defineEnum(t *Type) {
+func (w *writer) defineEnum(t *Type) {
 	// An extra value holds the size where the named ones alone would not.
 	var least, most int64
 	var lines strings.Builder
 	for _, e := range t.Values {
-		if once(&u.declared, e.Name) {
+		if once(&w.declared, e.Name) {
 			least, most = min(least, e.Value), max(most, e.Value)
 			fmt.Fprintf(&lines, "    %s = %d,\n", e.Name, e.Value)
 		}
@@ -120,22 +149,22 @@ func (u *Unit) defineEnum(t *Type) {
 	if t.Bytes < 4 {
 		attribute = " __attribute__((packed))"
 	}
-	fmt.Fprintf(&u.body, "enum %s {\n%s}%s;\n", t.Name, &lines, attribute)
+	fmt.Fprintf(&w.body, "enum %s {\n%s}%s;\n", t.Name, &lines, attribute)
 }
 
-func (u *Unit) defineRecord(t *Type) {
+func (w *writer) defineRecord(t *Type) {
 	for _, f := range t.Fields {
-		u.visit(f.Type, f.Type.Under().Kind != Func)
+		w.visit(f.Type, f.Type.Under().Kind != Func)
 	}
-	l := u.layoutOf(t)
-	fmt.Fprintf(&u.body, "%s {\n", t.baseName())
+	l := w.layoutOf(t)
+	fmt.Fprintf(&w.body, "%s {\n", t.baseName())
 	for _, member := range l.members {
-		fmt.Fprintf(&u.body, "    %s;\n", member)
+		fmt.Fprintf(&w.body, "    %s;\n", member)
 	}
 	if l.packed {
-		u.body.WriteString("} __attribute__((packed));\n")
+		w.body.WriteString("} __attribute__((packed));\n")
 	} else {
-		u.body.WriteString("};\n")
+		w.body.WriteString("};\n")
 	}
 }
 
@@ -146,35 +175,35 @@ type layout struct {
 	packed  bool
 }
 
-func (u *Unit) layoutOf(t *Type) layout {
-	l, known := u.layouts[t]
+func (w *writer) layoutOf(t *Type) layout {
+	l, known := w.layouts[t]
 	if known {
 		return l
 	}
-	l, fits := u.place(t, false)
+	l, fits := w.place(t, false)
 	if !fits {
-		l, _ = u.place(t, true)
+		l, _ = w.place(t, true)
 	}
-	if u.layouts == nil {
-		u.layouts = map[*Type]layout{}
+	if w.layouts == nil {
+		w.layouts = map[*Type]layout{}
 	}
-	u.layouts[t] = l
+	w.layouts[t] = l
 	return l
 }
 
-func (u *Unit) alignOf(t *Type) int64 {
+func (w *writer) alignOf(t *Type) int64 {
 	switch t = t.Under(); t.Kind {
 	case Array:
-		return u.alignOf(t.Elem)
+		return w.alignOf(t.Elem)
 	case Struct, Union:
-		return u.layoutOf(t).align
+		return w.layoutOf(t).align
 	}
 	return max(1, t.Bytes&-t.Bytes)
 }
 
 // place follows the System V rules, adding padding where they leave a field
 // short of its offset. It fails where they would put one beyond it.
-func (u *Unit) place(t *Type, packed bool) (l layout, fits bool) {
+func (w *writer) place(t *Type, packed bool) (l layout, fits bool) {
 	l = layout{align: 1, packed: packed}
 	var at, end int64 // in bits
 	for i, f := range t.Fields {
@@ -183,7 +212,7 @@ func (u *Unit) place(t *Type, packed bool) (l layout, fits bool) {
 		}
 		align := int64(1)
 		if !packed {
-			align = u.alignOf(f.Type)
+			align = w.alignOf(f.Type)
 		}
 		want := f.Offset*8 + int64(f.Shift)
 		if want < at {
@@ -213,11 +242,11 @@ func (u *Unit) place(t *Type, packed bool) (l layout, fits bool) {
 }
 
 func member(f Field, mayBeFlexible bool) string {
-	switch u := f.Type.Under(); {
+	switch under := f.Type.Under(); {
 	case f.Bits != 0:
 		return fmt.Sprintf("%s : %d", f.Type.Declare(f.Name), f.Bits)
-	case u.Kind == Array && u.Len == 0 && !mayBeFlexible:
-		return u.Elem.Declare(f.Name + "[0]")
+	case under.Kind == Array && under.Len == 0 && !mayBeFlexible:
+		return under.Elem.Declare(f.Name + "[0]")
 	}
 	return f.Type.Declare(f.Name)
 }
