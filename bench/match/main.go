@@ -1,6 +1,6 @@
 // Match measures how well the functions of two stripped builds are paired, with
-// their symbols as the truth. The baseline pairs only identical code, as a
-// hash of each function would.
+// their symbols as the truth, so a function that was renamed counts as an error.
+// The baseline pairs only identical code, as a hash of each function would.
 //
 //	go run ./bench/match           # releases of SQLite and zstd, built once into the cache folder
 //	go run ./bench/match OLD NEW   # any two builds that have symbols
@@ -8,6 +8,7 @@ package main
 
 import (
 	"context"
+	"flag"
 	"fmt"
 	"os"
 	"os/exec"
@@ -87,7 +88,7 @@ func stripped(path, cache string) *program.Program {
 	return load(out)
 }
 
-func compare(title, before, after, cache string) {
+func compare(title, before, after, cache string, list bool) {
 	oldNames, newNames := truth(before), truth(after)
 	inOld, common := map[string]bool{}, 0
 	for _, name := range oldNames {
@@ -115,7 +116,7 @@ func compare(title, before, after, cache string) {
 			if right++; p.Method == match.ByCode {
 				byCode++
 			}
-		} else if os.Getenv("MATCH_LIST") != "" {
+		} else if list {
 			fmt.Fprintln(os.Stderr, x, y, p.Method, p.Similarity, p.Old.Instructions, p.New.Instructions)
 		}
 	}
@@ -124,11 +125,13 @@ func compare(title, before, after, cache string) {
 }
 
 func main() {
+	list := flag.Bool("list", false, "list the pairs whose names differ")
+	flag.Parse()
 	cache := filepath.Join(measure.Must(os.UserCacheDir()), "rea-bench", "match")
 	measure.Must(0, os.MkdirAll(cache, 0o700))
 	measure.Header("Builds", "Functions in both", "Changed", "Precision", "Recall", "Recall of identical code alone", "Time, with analysis")
-	if len(os.Args) == 3 {
-		compare(filepath.Base(os.Args[1])+" and "+filepath.Base(os.Args[2]), os.Args[1], os.Args[2], cache)
+	if flag.NArg() == 2 {
+		compare(filepath.Base(flag.Arg(0))+" and "+filepath.Base(flag.Arg(1)), flag.Arg(0), flag.Arg(1), cache, *list)
 		return
 	}
 	for _, c := range []struct {
@@ -139,6 +142,6 @@ func main() {
 		{"SQLite, one release, gcc -O1 and -Os", sqlite("v1.14.53", "gcc -O1"), sqlite("v1.14.53", "gcc -Os")},
 		{"zstd, two releases, arm64 gcc -Os", zstd("v1.4.5", "aarch64-linux-gnu-gcc -Os"), zstd("v1.5.0", "aarch64-linux-gnu-gcc -Os")},
 	} {
-		compare(c.title, c.before.build(cache), c.after.build(cache), cache)
+		compare(c.title, c.before.build(cache), c.after.build(cache), cache, *list)
 	}
 }

@@ -181,7 +181,7 @@ func (r *round) score(a, b suspect) (float64, Method) {
 	body := size / (size + 2)
 	if a.hash != b.hash {
 		alike := likeness(a.body, b.body)
-		if alike < leastAlike && shared[referenceClue] < 1 {
+		if alike < leastAlike && shared[referenceClue] < 1 && shared[referenceClue]+shared[callClue] <= 1 {
 			return 0, ""
 		}
 		body *= 0.9 * alike * alike
