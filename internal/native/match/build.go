@@ -181,7 +181,7 @@ func (b *build) addTableClues() {
 			if f == nil {
 				break
 			}
-			if beside, ok := img.Pointer(ref.From + uint64(step*int(img.PointerSize))); ok && !img.IsCode(beside.Target) {
+			if beside, ok := img.Pointer(ref.From + uint64(step*img.PointerSize)); ok && !img.IsCode(beside.Target) {
 				if s, ok := b.program.StringAt(beside.Target); ok {
 					f.clues = append(f.clues, clueOf(referenceClue, mixText(uint64(step), s.Text)))
 				}
