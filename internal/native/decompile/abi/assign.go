@@ -3,6 +3,7 @@ package abi
 import (
 	"slices"
 	"strconv"
+	"strings"
 
 	"rea/internal/native/ctype"
 	"rea/internal/native/ir"
@@ -180,4 +181,15 @@ func FuncType(params, results []Slot, variadic bool) *ctype.Type {
 	}
 	fn.Variadic = variadic
 	return fn
+}
+
+// Representable reports whether a function takes and returns only what slots can describe.
+func Representable(fn *ctype.Type) bool {
+	fn = fn.Under()
+	return (fn.Elem.Size() <= 8 && !fn.Elem.IsRecord() || fn.Variadic && len(fn.Params) == 0 || isTuple(fn.Elem)) &&
+		!slices.ContainsFunc(fn.Params, func(p ctype.Param) bool { return !IsScalar(p.Type) && p.Type.Under().Kind != ctype.Array })
+}
+
+func isTuple(t *ctype.Type) bool {
+	return t.Kind == ctype.Struct && (strings.HasPrefix(t.Name, "pair_") || strings.HasPrefix(t.Name, "tuple_"))
 }

@@ -32,8 +32,10 @@ type Input struct {
 type Function struct {
 	*rules.Maker
 	// Purposeful has the result registers that are set for no other reason before some return.
-	Purposeful  abi.RegSet
-	Limitations []string
+	Purposeful abi.RegSet
+	// FramePointer and StackPointer are where those registers stand in the body, from the entry's stack pointer.
+	FramePointer, StackPointer int64
+	Limitations                []string
 }
 
 // state is what is known at one point of the function.
@@ -153,6 +155,12 @@ func (b *builder) enter() {
 	}
 	if b.Own == nil {
 		return
+	}
+	// What is not a parameter is at most passed on to a function that ignores it.
+	for _, r := range b.regs {
+		if !b.Own.Variadic && (b.Arguments().Has(r) || slices.Contains(b.Results(), r)) {
+			b.put(r, b.Undef(b.Registers[r].Size))
+		}
 	}
 	for i, s := range b.Own.Params {
 		param := b.Intern(ssa.Param, s.Size, uint64(i))

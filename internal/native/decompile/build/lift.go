@@ -132,10 +132,13 @@ type usage struct {
 	needed, purposeful []bool
 }
 
-type transfers struct{ arguments, results, clobbered, flags abi.RegSet }
+type transfers struct {
+	arguments, results, clobbered, flags abi.RegSet
+	sp                                   ir.Reg
+}
 
 func (c *Code) usage(p abi.Platform) *usage {
-	t := transfers{arguments: p.Arguments(), results: abi.SetOf(p.Results()), clobbered: p.Clobbered()}
+	t := transfers{arguments: p.Arguments(), results: abi.SetOf(p.Results()), clobbered: p.Clobbered(), sp: p.SP}
 	for r, reg := range p.Registers {
 		if reg.Class == isa.Flag {
 			t.flags.Add(ir.Reg(r))
@@ -177,7 +180,7 @@ func (c *Code) walkBack(b *block, live liveness, t *transfers, u *usage) livenes
 			case ir.Set:
 				u.needed[i] = u.needed[i] || live.all.Has(r)
 				u.purposeful[i] = !live.explicit.Has(r)
-				if live.explicit.Has(r) && (t.flags.Has(r) || t.results.Has(r)) {
+				if live.explicit.Has(r) && (t.flags.Has(r) || t.results.Has(r)) || r == t.sp {
 					outputs++
 				}
 				last = i

@@ -105,6 +105,11 @@ func (b *builder) assign(r ir.Reg, v *ssa.Value, purposeful bool) {
 	if r == b.SP {
 		v = b.stackPointer(v)
 	}
+	if v.Op == ssa.Frame && r == b.FP && b.FramePointer == 0 {
+		b.FramePointer = int64(v.Imm)
+	} else if v.Op == ssa.Frame && r == b.SP && b.block == b.entries[0] {
+		b.StackPointer = min(b.StackPointer, int64(v.Imm))
+	}
 	v.KeptIn(ssa.Home{Reg: r, InRegister: true})
 	b.put(r, v)
 	b.set.Add(r)

@@ -36,6 +36,9 @@ type Layout struct {
 	unoptimised bool
 }
 
+// Unoptimised reports whether the code keeps every variable on the stack.
+func (l *Layout) Unoptimised() bool { return l.unoptimised }
+
 // At returns the object that holds the byte at offset, or nil.
 func (l *Layout) At(offset int64) *Object {
 	i, _ := slices.BinarySearchFunc(l.Objects, offset, func(o *Object, at int64) int { return cmp.Compare(o.End-1, at) })
@@ -66,7 +69,8 @@ type slot struct {
 type analysis struct {
 	abi.Platform
 	f     *ssa.Func
-	slots []*slot // in order of offset
+	slots []*slot   // in order of offset
+	kept  []*Object // objects that must stay whole
 	// unoptimised is set when the code reloads what it has just stored, so that every variable is on the stack.
 	unoptimised bool
 }
@@ -127,10 +131,13 @@ func (a *analysis) layout(live []*ssa.Value, declared []Object) *Layout {
 			l.add(int64(root.Imm), e, extents)
 		}
 	}
+	for _, o := range a.kept {
+		l.Objects = append(l.Objects, &Object{Start: o.Start, End: o.End, Open: o.Open && o.Type == nil})
+	}
 	escaping := len(l.Objects)
 	for _, d := range declared {
 		taken := slices.ContainsFunc(l.Objects[:escaping], func(o *Object) bool { return o.Start < d.End && d.Start < o.End })
-		if taken || !abi.IsScalar(d.Type) {
+		if taken || d.Type == nil || !abi.IsScalar(d.Type) {
 			l.Objects = append(l.Objects, &d)
 		}
 	}
@@ -190,7 +197,7 @@ func (a *analysis) join(l *Layout) {
 			continue
 		}
 		last := joined[len(joined)-1]
-		if o.Type != nil && o.Start == last.Start {
+		if o.Name != "" && o.Start == last.Start {
 			last.Name, last.Type = o.Name, o.Type
 		}
 		last.End, last.Open, last.stride = max(last.End, o.End), last.Open || o.Open, max(last.stride, o.stride)
@@ -292,4 +299,17 @@ func (a *analysis) trim(o *Object, limit int64) int64 {
 		end = max(end, s.end)
 	}
 	return max(end, limit)
+}
+
+// Absorb makes an object as large as its newly given type, in place of those that it then covers.
+func (l *Layout) Absorb(o *Object) {
+	end := o.Start + o.Type.Size()
+	l.Objects = slices.DeleteFunc(l.Objects, func(other *Object) bool {
+		covered := other.Start > o.Start && other.Start < end
+		if covered {
+			o.End = max(o.End, other.End)
+		}
+		return covered
+	})
+	o.End = max(o.End, end)
 }

@@ -38,6 +38,22 @@ func (fr *Frame) Promote(m *rules.Maker) bool {
 	return true
 }
 
+// Settle brings the layout up to date with the pointers that are left. No object shrinks or splits.
+func (fr *Frame) Settle(f *ssa.Func) {
+	live := f.Sweep()
+	a := analyse(f, fr.Platform)
+	old := fr.Layout
+	a.remember(old)
+	a.kept = old.Objects
+	fr.Layout = a.layout(live, fr.Declared)
+	for _, v := range live {
+		if at := int64(v.Imm); v.Op == ssa.Frame && fr.Layout.Owner(at) == nil {
+			i, _ := slices.BinarySearchFunc(fr.Layout.Objects, at, func(o *Object, at int64) int { return cmp.Compare(o.Start, at) })
+			fr.Layout.Objects = slices.Insert(fr.Layout.Objects, i, &Object{Start: at, End: at + 1})
+		}
+	}
+}
+
 // barriers returns the slots that are about to vanish, which go on bounding the objects in later rounds.
 func (a *analysis) barriers(l *Layout) (list []*slot) {
 	for _, s := range a.slots {

@@ -13,8 +13,7 @@ const maxRounds = 12
 // Simplify applies the rules for values, phis and blocks until none fits.
 func (m *Maker) Simplify() {
 	for round := 0; ; round++ {
-		m.trivialPhis()
-		m.Refresh()
+		m.Tidy()
 		if round == maxRounds {
 			break
 		}
@@ -28,6 +27,12 @@ func (m *Maker) Simplify() {
 		}
 	}
 	m.Sweep()
+}
+
+// Tidy is the cheap start of Simplify: it leaves the sizes of values and the blocks as they are.
+func (m *Maker) Tidy() {
+	m.trivialPhis()
+	m.Refresh()
 }
 
 func (m *Maker) phis() (phis []value) {

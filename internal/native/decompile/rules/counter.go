@@ -165,6 +165,11 @@ func (l *loop) count(top *ssa.Block, c *counter) {
 			continue
 		}
 		wide := func(v value) value { return l.WithConst(ir.Mul, l.Resize(c.extension(), phi.Size, v), uint64(step)) }
-		phi.ReplaceWith(l.Binary(ir.Add, l.Binary(ir.Sub, start, wide(c.from)), wide(i)))
+		if start.Op == ssa.Frame || start.Op == ir.Addr { // it must stay within its own object
+			rounds := l.Binary(ir.Sub, l.Resize(c.extension(), phi.Size, i), l.Resize(c.extension(), phi.Size, c.from))
+			phi.ReplaceWith(l.Binary(ir.Add, start, l.WithConst(ir.Mul, rounds, uint64(step))))
+		} else {
+			phi.ReplaceWith(l.Binary(ir.Add, l.Binary(ir.Sub, start, wide(c.from)), wide(i)))
+		}
 	}
 }

@@ -1,0 +1,270 @@
+package discover
+
+import (
+	"slices"
+
+	"rea/internal/native/ctype"
+	"rea/internal/native/decompile/abi"
+	"rea/internal/native/decompile/infer"
+	"rea/internal/native/decompile/ssa"
+	"rea/internal/native/ir"
+)
+
+// output is what a result register may hold when the function returns.
+type output struct {
+	reg        ir.Reg
+	purposeful bool
+	spoilt     bool // on some path it holds what a call left by chance
+	untouched  bool // on some path it is as it was at entry
+	computed   bool // on some path the function itself set it
+	fromCall   bool // on some path it is the result of a declared or an unknown function
+	callees    []uint64
+	size       uint8 // 0 when nothing tells
+	byteSized  bool  // only its lowest byte was written
+	t          *ctype.Type
+	values     []*ssa.Value
+}
+
+func (r *reader) readResults() {
+	returns := map[*ssa.Block][]*ssa.Value{}
+	for _, b := range r.Blocks {
+		if b.Kind == ssa.Return {
+			returns[b], b.Controls = b.Controls, nil
+		}
+	}
+	needed := make([]bool, r.NumValues())
+	floats := [9]bool{}
+	for _, v := range r.Live() {
+		needed[v.ID] = true
+	}
+	for i, reg := range r.Results() {
+		o := output{reg: reg, purposeful: r.Purposeful.Has(reg)}
+		for _, b := range r.Blocks {
+			if b.Kind == ssa.Return {
+				o.purposeful = o.purposeful || r.accumulated(returns[b][i], needed, 3)
+				r.leaves(returns[b][i], func(v *ssa.Value) { r.readOutput(&o, v) })
+			}
+		}
+		r.results = append(r.results, o)
+	}
+	for b, controls := range returns {
+		b.Controls = controls
+	}
+	for _, v := range r.Live() {
+		if v.Op >= ir.FAdd && v.Op <= ir.FConvert {
+			floats[v.Args[0].Size] = true
+		}
+	}
+	r.singleFloats = floats[4] && !floats[8]
+	chosen := r.choose(func(uint64, ir.Reg) bool { return true })
+	for i := range r.results {
+		o := &r.results[i]
+		if !slices.Contains(chosen, o) {
+			o.values = nil
+		}
+		for j, v := range o.values {
+			if size := r.sizeOf(o); size != 0 && size < v.Size {
+				o.values[j] = r.Extract(size, v, 0)
+			}
+			r.roots = append(r.roots, o.values[j])
+		}
+	}
+	for b, controls := range returns {
+		b.Controls = nil
+		for i, v := range controls {
+			if slices.Contains(chosen, &r.results[i]) && !isInput(v) {
+				b.Controls = append(b.Controls, v)
+			}
+		}
+	}
+}
+
+// accumulated reports whether v comes from a loop that has no other use for it.
+func (r *reader) accumulated(v *ssa.Value, needed []bool, depth int) bool {
+	if needed[v.ID] || depth == 0 || v.Block != nil && v.Op != ssa.Phi {
+		return false
+	}
+	if v.Op == ssa.Phi && r.Graph.Loop[v.Block.ID] == v.Block.ID {
+		carried := slices.ContainsFunc(v.Args, func(a *ssa.Value) bool {
+			return a.Op != ir.Insert && slices.Contains(a.Core().Args, v) && a.Op != ssa.Phi
+		})
+		if carried {
+			return true
+		}
+	}
+	return slices.ContainsFunc(v.Args, func(a *ssa.Value) bool { return r.accumulated(a, needed, depth-1) })
+}
+
+func (r *reader) readOutput(o *output, v *ssa.Value) {
+	switch core := v.Core(); {
+	case v.Op == ir.Undef:
+		o.spoilt = true
+		return
+	case v.Op == ssa.Entry && ir.Reg(v.Imm) == o.reg:
+		o.untouched = true
+		return
+	case v.Op == ssa.Entry && !r.Arguments().Has(ir.Reg(v.Imm)):
+		o.spoilt = true
+		return
+	case core.Op == ssa.Result && core.Args[0].Op == ir.Call:
+		c := core.Args[0].Aux.(*abi.Call)
+		from := c.Results[core.Imm]
+		if from.Reg != o.reg || v.Op == ir.SignExt && c.Proto == nil || v.Op == ir.ZeroExt && v.Args[0].Op == ir.Extract {
+			break
+		}
+		switch {
+		case c.Likely != nil:
+			if !slices.Contains(o.callees, c.Target) {
+				o.callees = append(o.callees, c.Target)
+			}
+		case c.Proto != nil:
+			o.fromCall, o.size, o.values = true, max(o.size, from.Size), append(o.values, v)
+		case o.reg == r.Results()[0]:
+			o.fromCall = true
+		}
+		return
+	}
+	o.computed, o.values = true, append(o.values, v)
+	if r.IsFloat(o.reg) {
+		o.size = max(o.size, floatSize(v))
+	} else {
+		o.size = max(o.size, r.integerSize(o, v))
+	}
+}
+
+func floatSize(v *ssa.Value) uint8 {
+	switch {
+	case v.Op == ir.Const && v.Imm>>32 == 0:
+		return uint8(min(v.Imm, 1)) * 4
+	case v.Op == ir.ZeroExt, v.Op == ir.Insert && v.Imm == 0:
+		return 4
+	case v.Op == ir.Select:
+		return max(floatSize(v.Args[1]), floatSize(v.Args[2]))
+	case v.Op == ssa.Entry, v.Op == ssa.Phi, v.Op >= ir.And && v.Op <= ir.Xor:
+		return 0
+	}
+	return 8
+}
+
+func (r *reader) integerSize(o *output, v *ssa.Value) uint8 {
+	r.leaves(v.Core(), func(x *ssa.Value) {
+		if x = x.Core(); x.Op == ir.Insert && x.Imm == 0 && x.Args[1].Size == 1 {
+			base := x.Args[0].Core()
+			o.byteSized = o.byteSized || x.Args[1].IsBool() || base.Op == ssa.Entry && ir.Reg(base.Imm) == o.reg
+		}
+	})
+	switch {
+	case v.Op == ir.ZeroExt, v.Op == ir.Const && v.Imm>>32 == 0:
+		return 4
+	case v.Op == ir.Select:
+		return max(r.integerSize(o, v.Args[1]), r.integerSize(o, v.Args[2]))
+	}
+	return v.Size
+}
+
+func (f *facts) sizeOf(o *output) uint8 {
+	switch {
+	case o.byteSized:
+		return 1
+	case o.size == 0 && f.IsFloat(o.reg) && f.singleFloats && f.PtrSize == 8:
+		return 4
+	}
+	return o.size
+}
+
+func (r *reader) typeResults(types *infer.Types) {
+	for i := range r.results {
+		o := &r.results[i]
+		allBool := o.byteSized
+		for _, v := range o.values {
+			allBool = allBool && v.IsBool()
+			if v = v.Current(); v.Op == ir.Const {
+				if v.Int() < 0 && v.Int() > -256 && o.t == nil {
+					o.t = types.Int(v.Size, true)
+				}
+				continue
+			}
+			if t := types.Outward(v); o.t == nil || t.Pointee() != nil && (o.t.Pointee() == nil || o.t.Pointee().Size() == 0) {
+				o.t = t
+			}
+			if v.Op == ir.Addr && o.t.Pointee() != nil && o.t.Pointee().Size() == 0 && r.isText(v.Imm) {
+				o.t = r.Model.PointerTo(ctype.CharType())
+			}
+		}
+		if o.values = nil; allBool && len(o.callees) == 0 && !o.untouched {
+			o.t = ctype.BoolType()
+		}
+	}
+}
+
+// The strengths of evidence that a register holds a result.
+const (
+	none = iota
+	unchanged
+	leftOver
+	passedOn
+	purposeful
+	wanted
+)
+
+// strength weighs one register. gives reports whether a callee has a result in a register.
+func (f *facts) strength(o *output, gives func(uint64, ir.Reg) bool) int {
+	given := 0
+	for _, callee := range o.callees {
+		if gives(callee, o.reg) {
+			given++
+		}
+	}
+	isArgument := f.Arguments().Has(o.reg) && o.reg != f.Convention.FloatCount && f.PtrSize == 8
+	broken := o.spoilt || o.untouched && !isArgument || given < len(o.callees)
+	switch {
+	case f.callers.reads.Has(o.reg) && (o.computed || o.fromCall || len(o.callees) > 0):
+		return wanted
+	case broken && (!o.purposeful || !f.unoptimised || o.reg != f.Results()[0] || len(o.callees) > given):
+		return none
+	case o.purposeful && o.computed:
+		return purposeful
+	case f.callers.known && !f.callers.mayRead.Has(o.reg):
+		return none
+	case (o.fromCall || given > 0) && !(o.computed && f.unoptimised):
+		return passedOn
+	case o.computed && !f.unoptimised:
+		return leftOver
+	case o.untouched && !o.computed && !f.unoptimised && !f.callers.known:
+		return unchanged
+	}
+	return none
+}
+
+// choose returns the registers that hold the function's results.
+func (f *facts) choose(gives func(uint64, ir.Reg) bool) []*output {
+	ints := len(f.Convention.IntResults)
+	var strengths [2]int
+	var lists [2][]*output
+	for kind, outputs := range [...][]output{f.results[:ints], f.results[ints:]} {
+		n := 0
+		for i := range outputs {
+			o := &outputs[i]
+			s := f.strength(o, gives)
+			if i == 0 {
+				strengths[kind] = s
+			}
+			alongside := s == passedOn && !o.computed && !o.fromCall
+			if i == 0 && s > none || s == wanted || (s == purposeful && !o.untouched || alongside) && (n == i || i == 1 && outputs[0].untouched) {
+				n, strengths[kind] = i+1, max(strengths[kind], s)
+			}
+			lists[kind] = append(lists[kind], o)
+		}
+		lists[kind] = lists[kind][:n]
+	}
+	mixes := f.IsGo() || f.Convention.FloatCount != ir.NoReg && len(lists[0]) == 1 && len(lists[1]) == 1
+	switch {
+	case mixes && min(strengths[0], strengths[1]) >= purposeful:
+		return slices.Concat(lists[0], lists[1])
+	case strengths[1] > strengths[0], strengths[1] == leftOver && strengths[0] == leftOver && !f.results[ints].untouched:
+		if strengths[1] > unchanged || f.inputs[abi.InRegister(f.results[ints].reg)] != nil {
+			return lists[1]
+		}
+	}
+	return lists[0]
+}
