@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"context"
 	"fmt"
+	"math/bits"
 	"slices"
 )
 
@@ -254,31 +255,43 @@ func (j *job) indexRefs() error {
 
 // radixOrder returns the numbers below n in the order of their keys, keeping ties in order.
 func radixOrder(n int, key func(i int) uint64) []int32 {
-	const digit = 11
-	order, keys := make([]int32, n), make([]uint64, n)
-	var varying uint64
-	for i := range order {
-		order[i], keys[i] = int32(i), key(i)
-		varying |= keys[i] ^ keys[0]
+	order, packed := make([]int32, n), make([]uint64, n)
+	lowest, highest := ^uint64(0), uint64(0)
+	for i := range packed {
+		packed[i] = key(i)
+		lowest, highest = min(lowest, packed[i]), max(highest, packed[i])
 	}
-	spareOrder, spareKeys := make([]int32, n), make([]uint64, n)
-	for shift := 0; shift < 64; shift += digit {
-		if varying>>shift%(1<<digit) == 0 {
-			continue
+	width := bits.Len64(highest - lowest)
+	if width > 32 {
+		for i := range order {
+			order[i] = int32(i)
 		}
+		slices.SortStableFunc(order, func(a, b int32) int { return cmp.Compare(packed[a], packed[b]) })
+		return order
+	}
+	// Each key carries its number in its low half.
+	for i := range packed {
+		packed[i] = (packed[i]-lowest)<<32 | uint64(i)
+	}
+	const digit = 11
+	spare := make([]uint64, n)
+	for shift := 32; shift < 32+width; shift += digit {
 		var next [1<<digit + 1]int32
-		for _, k := range keys {
+		for _, k := range packed {
 			next[k>>shift%(1<<digit)+1]++
 		}
 		for i := 1; i < len(next); i++ {
 			next[i] += next[i-1]
 		}
-		for i, k := range keys {
+		for _, k := range packed {
 			to := &next[k>>shift%(1<<digit)]
-			spareOrder[*to], spareKeys[*to] = order[i], k
+			spare[*to] = k
 			*to++
 		}
-		order, spareOrder, keys, spareKeys = spareOrder, order, spareKeys, keys
+		packed, spare = spare, packed
+	}
+	for i, k := range packed {
+		order[i] = int32(uint32(k))
 	}
 	return order
 }

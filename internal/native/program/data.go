@@ -13,12 +13,12 @@ import (
 // unwinder, in which neither text nor pointers mean anything to a reader.
 func isLinkerTable(name string) bool {
 	switch name {
-	case ".eh_frame", ".eh_frame_hdr", ".gcc_except_table", ".sframe", ".dynsym", ".dynamic", ".hash", ".gnu.hash", ".relr.dyn",
-		".pdata", ".xdata", ".reloc", ".gfids", ".eh_fram", "__unwind_info", "__eh_frame", "__gcc_except_tab",
+	case ".eh_frame", ".eh_frame_hdr", ".gcc_except_table", ".sframe", ".dynsym", ".dynamic", ".hash", ".gnu.hash",
+		".pdata", ".xdata", ".gfids", ".eh_fram", "__unwind_info", "__eh_frame", "__gcc_except_tab",
 		".gopclntab", "__gopclntab", ".typelink", "__typelink", ".ARM.exidx", ".ARM.extab":
 		return true
 	}
-	for _, prefix := range []string{".rel.", ".rela.", ".gnu.version", ".note", ".debug", ".zdebug", "__debug", "__zdebug"} {
+	for _, prefix := range []string{".rel", ".gnu.version", ".note", ".debug", ".zdebug", "__debug", "__zdebug"} {
 		if strings.HasPrefix(name, prefix) {
 			return true
 		}

@@ -40,9 +40,19 @@ func (j *job) discover() error {
 
 func (j *job) findPieces() (*discovery, []piece, error) {
 	d := &discovery{p: j.p, gaps: j.p.undeclared(), starts: slices.Clone(j.p.declared().loose)}
-	for _, batch := range append(j.batches, j.pointers) {
-		d.learn(batch)
+	batches := append(slices.Clip(j.batches), j.pointers)
+	intoGaps := make([][]Ref, len(batches))
+	err := j.each("collecting evidence", len(batches), func(_ *walker, i int) {
+		for _, ref := range batches[i] {
+			if ref.Kind != RefRead && ref.Kind != RefWrite && d.inGap(ref.To) {
+				intoGaps[i] = append(intoGaps[i], ref)
+			}
+		}
+	})
+	if err != nil {
+		return nil, nil, err
 	}
+	d.learn(slices.Concat(intoGaps...))
 	d.learnLoaders()
 	d.sortEvidence()
 	if err := d.sweepForCalls(j); err != nil {
@@ -102,9 +112,6 @@ func (d *discovery) dataIn(r Range) (data []Range) {
 // learn takes the evidence in references from data and from declared functions.
 func (d *discovery) learn(refs []Ref) {
 	for _, ref := range refs {
-		if ref.Kind == RefRead || ref.Kind == RefWrite || !d.inGap(ref.To) {
-			continue
-		}
 		switch ref.Kind {
 		case RefCall:
 			d.starts = append(d.starts, start{ref.To, FromCall})

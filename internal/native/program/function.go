@@ -80,7 +80,7 @@ func (p *Program) likelyOwner(e *extent) *extent {
 // walkOwner walks the function that e is a part of, where the file shows which that might be.
 func (w *walker) walkOwner(e *extent) *Summary {
 	if owner := w.p.likelyOwner(e); owner != nil {
-		if fn := w.walkExtent(owner); w.spanOf(e.Start) != nil {
+		if fn := w.walkExtent(owner); fn.Contains(e.Start) {
 			return &fn
 		}
 	}
@@ -153,7 +153,7 @@ func (w *walker) walkFound(ranges []Range, provenance Provenance) Summary {
 // walkSpans follows the entry, then the landing pads, then whatever code is left.
 func (w *walker) walkSpans(provenance Provenance) Summary {
 	w.restart(w.spans[0].Start)
-	if w.p.ptrSize == 4 && w.p.inStubs(w.entry) && w.p.img.GOTBase() != 0 {
+	if w.p.usesPLTBase(w.entry) {
 		w.holds = holds{}
 		w.set(pltBase, w.p.img.GOTBase(), true)
 		w.spans[0].marks[0] |= markLeader
@@ -161,6 +161,10 @@ func (w *walker) walkSpans(provenance Provenance) Summary {
 	}
 	w.enter(w.entry, noFrame)
 	w.drain()
+	// The walk takes no path that the solver would not, so it saves asking.
+	if w.returned && w.home != nil && w.ctx.Err() == nil && w.p.verdictOf(w.entry) == undecided {
+		w.p.setVerdict(w.entry, doesReturn)
+	}
 	for i := 0; i < len(w.spans); i++ {
 		w.enterPads(w.spans[i].Start)
 	}

@@ -207,7 +207,7 @@ func (p *Program) unwindExtents() []extent {
 	}
 	for i := range all {
 		u := &all[i]
-		if p.inStubs(u.Start) || len(listed) > 0 && !isListed(u.Start) {
+		if p.inStubs(u.Start) || p.coversStubs(u.Range) || len(listed) > 0 && !isListed(u.Start) {
 			continue
 		}
 		if len(listed) == 0 && p.continuesFunction(u) {

@@ -1,6 +1,7 @@
 package program
 
 import (
+	"encoding/binary"
 	"slices"
 
 	"rea/internal/native/ir"
@@ -50,15 +51,15 @@ func (w *walker) looksLikeCode(s *span, addr uint64) bool {
 
 // skipFiller returns the first address from addr that is neither covered nor padding, or end.
 func (w *walker) skipFiller(s *span, addr, end uint64) uint64 {
-	var in isa.Inst
+	in := &w.spare
 	for addr < end {
 		at := addr - s.Start
 		switch {
 		case s.marks[at]&markCovered != 0:
-			addr++
+			addr += coveredRun(s.marks[at : end-s.Start])
 		case addr%w.p.align != 0 || w.p.align == 1 && s.code[at] == 0:
 			addr++
-		case w.p.arch.Decode(s.code[at:], addr, &in) && (in.Traits&isa.Padding != 0 || w.skipsPadding(s, addr, &in) || w.p.isSeparator(addr)):
+		case w.p.arch.Decode(s.code[at:], addr, in) && (in.Traits&isa.Padding != 0 || w.skipsPadding(s, addr, in) || w.p.isSeparator(addr)):
 			addr += uint64(in.Len)
 		default:
 			return addr
@@ -67,11 +68,27 @@ func (w *walker) skipFiller(s *span, addr, end uint64) uint64 {
 	return end
 }
 
+// coveredRun returns how many of marks, from the first, are covered.
+func coveredRun(marks []uint8) uint64 {
+	const eight = markCovered * 0x0101010101010101
+	n := 0
+	for n+8 <= len(marks) && binary.LittleEndian.Uint64(marks[n:])&eight == eight {
+		n += 8
+	}
+	for n < len(marks) && marks[n]&markCovered != 0 {
+		n++
+	}
+	return uint64(n)
+}
+
 // isSeparator recognises a system instruction that fills the one slot between
 // a function's last instruction and the next function, as MSVC's svc does on arm64.
 func (p *Program) isSeparator(addr uint64) bool {
+	if p.align == 1 || p.img.OS != "windows" {
+		return false
+	}
 	var before, after isa.Inst
-	if p.align == 1 || p.img.OS != "windows" || !p.arch.Decode(p.mem.codeAt(addr-p.align), addr-p.align, &before) || before.Flow != isa.Return {
+	if !p.arch.Decode(p.mem.codeAt(addr-p.align), addr-p.align, &before) || before.Flow != isa.Return {
 		return false
 	}
 	if !p.arch.Decode(p.mem.codeAt(addr+p.align), addr+p.align, &after) || after.Flow != isa.Next {

@@ -45,6 +45,7 @@ const returnBudget = 2048
 type returnSolver struct {
 	p      *Program
 	ctx    context.Context
+	inst   isa.Inst
 	goals  []goal
 	byRun  map[uint64]int32 // goals by address
 	seen   map[run]struct{}
@@ -180,11 +181,12 @@ func (s *returnSolver) follow(r run) {
 	if g.returns {
 		return
 	}
-	var in isa.Inst
+	in := &s.inst
+	in.Flow = isa.Next
 	bounds, code, addr := g.bounds, s.p.mem.codeAt(r.addr), r.addr
 	for in.Flow == isa.Next {
 		// What cannot be read is given the benefit of the doubt.
-		if g.spent++; g.spent > returnBudget || !s.p.arch.Decode(code, addr, &in) {
+		if g.spent++; g.spent > returnBudget || !s.p.arch.Decode(code, addr, in) {
 			s.succeed(r.goal)
 			return
 		}
@@ -199,7 +201,7 @@ func (s *returnSolver) follow(r run) {
 	case isa.Call, isa.CallIndirect:
 		callee, known := in.Target, in.Flow == isa.Call
 		if !known {
-			callee, known = s.p.slotOperand(&in)
+			callee, known = s.p.slotOperand(in)
 		}
 		switch {
 		case s.p.endsExtent(bounds, addr):
@@ -209,7 +211,7 @@ func (s *returnSolver) follow(r run) {
 			s.reach(r.goal, addr)
 		}
 	case isa.JumpIndirect:
-		if slot, ok := s.p.slotOperand(&in); !ok || s.p.verdictOf(slot) != neverReturns {
+		if slot, ok := s.p.slotOperand(in); !ok || s.p.verdictOf(slot) != neverReturns {
 			s.succeed(r.goal)
 		}
 	case isa.Return:
@@ -230,8 +232,11 @@ func (p *Program) endsExtent(bounds Range, next uint64) bool {
 	if next == bounds.End {
 		return true
 	}
+	if next+1 != bounds.End {
+		return false
+	}
 	var in isa.Inst
-	return next+1 == bounds.End && p.arch.Decode(p.mem.codeAt(next), next, &in) && in.Traits&isa.Padding != 0
+	return p.arch.Decode(p.mem.codeAt(next), next, &in) && in.Traits&isa.Padding != 0
 }
 
 // slotOperand returns the import's slot, or the function, that an indirect transfer names outright.

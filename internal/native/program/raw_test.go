@@ -12,6 +12,7 @@ import (
 	"testing"
 	"time"
 
+	"rea/internal/native/fixture"
 	"rea/internal/native/image"
 	"rea/internal/native/program"
 )
@@ -152,20 +153,45 @@ func FuzzRaw(f *testing.F) {
 		if len(code) == 0 {
 			return
 		}
-		p := raw(t, []string{image.X8664, image.X86, image.ARM64}[pick%3], code)
-		p.Main()
-		a := analyze(t, p)
-		a.Names()
-		for _, summary := range a.Functions {
-			fn := function(t, p, summary.Entry)
-			if !reflect.DeepEqual(fn.Summary, summary) {
-				t.Fatalf("the table has %+v, and the function %+v", summary, fn.Summary)
-			}
-			checkBlocks(t, p, fn)
-			a.RefsTo(fn.Entry)
-		}
-		p.Disassemble(rawBase, 64, nil)
+		checkInvariants(t, raw(t, []string{image.X8664, image.X86, image.ARM64}[pick%3], code))
 	})
+}
+
+func TestDamagedPrograms(t *testing.T) {
+	const rounds = 25
+	for _, target := range []fixture.Target{fixture.ELFx64, fixture.ELFx86, fixture.ELFArm64, fixture.PEx64, fixture.PEx86, fixture.MachOArm64} {
+		whole := fixture.Read(t, fixture.Strip(t, fixture.Build(t, target, shapes)))
+		random := rand.New(rand.NewPCG(1, 2))
+		for range rounds {
+			data := slices.Clone(whole)
+			for range 1 + random.IntN(300) {
+				if at := random.IntN(len(data)); data[at] != 0 || at < 1024 && random.IntN(8) == 0 {
+					data[at] = byte(random.Uint32())
+				}
+			}
+			if img, err := image.Load(data, image.Options{}); err == nil {
+				checkInvariants(t, program.New(img))
+			}
+		}
+	}
+}
+
+// checkInvariants asks every question, and checks what must hold of any program.
+func checkInvariants(t *testing.T, p *program.Program) {
+	p.Main()
+	p.Lookup("puts")
+	a := analyze(t, p)
+	a.Names()
+	for _, summary := range a.Functions {
+		fn := function(t, p, summary.Entry)
+		if !reflect.DeepEqual(fn.Summary, summary) {
+			t.Fatalf("the table has %+v, and the function %+v", summary, fn.Summary)
+		}
+		checkBlocks(t, p, fn)
+		a.RefsTo(fn.Entry)
+		a.Callers(fn.Entry)
+	}
+	p.Disassemble(p.Image().Entry, 64, nil)
 }
 
 func checkBlocks(t *testing.T, p *program.Program, fn *program.Function) {

@@ -2,6 +2,7 @@ package program_test
 
 import (
 	"fmt"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -213,4 +214,26 @@ func (p pair) checkStrings(t *testing.T) {
 			t.Errorf("the listing of main lacks %s:\n%s", want, &listing)
 		}
 	}
+}
+
+func TestMainWithMusl(t *testing.T) {
+	for _, linking := range []string{"-static", "-pie"} {
+		out := filepath.Join(t.TempDir(), "shapes")
+		testenv.Run(t, "musl-gcc", "-O2", linking, "-o", out, filepath.Join("testdata", "shapes.c"))
+		pair{named: open(t, out), stripped: open(t, strip(t, fixture.ELFx64, out))}.checkMain(t)
+	}
+}
+
+func TestELFWithoutSectionHeaders(t *testing.T) {
+	path := fixture.Build(t, fixture.ELFx64, shapes)
+	data := fixture.Read(t, path)
+	clear(data[0x28:0x30]) // e_shoff
+	clear(data[0x3c:0x40]) // e_shnum and e_shstrndx
+	p := pair{named: open(t, path), stripped: load(t, data, image.Options{}), target: fixture.ELFx64}
+	p.checkMain(t)
+	p.checkStarts(t)
+	p.checkSwitches(t)
+	p.checkReturns(t)
+	p.checkCalls(t)
+	p.checkStrings(t)
 }

@@ -70,8 +70,28 @@ func (p *Program) thunkAt(addr uint64) (thunk, bool) {
 	return thunk{}, false
 }
 
+// usesPLTBase reports whether addr is a stub that expects its caller to have set pltBase.
+func (p *Program) usesPLTBase(addr uint64) bool {
+	if p.ptrSize != 4 || p.img.GOTBase() == 0 {
+		return false
+	}
+	_, imported := p.ImportAt(addr)
+	return imported || p.inStubs(addr)
+}
+
 // pltBase is ebx, through which a 32-bit position-independent stub finds its slot.
 const pltBase = 3
+
+// coversStubs recognises the one unwind entry of a whole PLT, in a file with no sections to say so.
+func (p *Program) coversStubs(r image.Range) bool {
+	const stubSize = 16
+	if region := p.mem.codeRegion(r.Start); region == nil || !region.inferred || r.End-r.Start < 2*stubSize {
+		return false
+	}
+	_, second := p.ImportAt(r.Start + stubSize)
+	_, last := p.ImportAt(r.End - stubSize)
+	return second && last
+}
 
 // stubExtents cuts the sections of stubs into one extent for each. What is
 // left of them is the linker's code for lazy binding, which is no function.

@@ -84,7 +84,8 @@ type walker struct {
 	arena []uint8
 	queue []pending
 	saved []uint64
-	inst  isa.Inst
+	inst  isa.Inst // the current step's
+	spare isa.Inst // for looking ahead without allocating
 
 	steps      []step
 	current    int32 // the step whose effects are being followed
@@ -92,6 +93,7 @@ type walker struct {
 	switches   []Switch
 	unresolved []uint64
 	unreached  bool // the paths now followed start in leftover code
+	returned   bool // a path came to a return
 	fuel       int  // for jump tables
 	limits     limitSet
 
@@ -127,7 +129,7 @@ func (w *walker) reset() {
 
 // restart keeps the spans and their marks, for another function within them.
 func (w *walker) restart(entry uint64) {
-	w.entry, w.picBase, w.poppedPC, w.unreached = entry, 0, poppedPC{}, false
+	w.entry, w.picBase, w.poppedPC, w.unreached, w.returned = entry, 0, poppedPC{}, false, false
 	w.queue, w.saved, w.steps, w.refs = w.queue[:0], w.saved[:0], w.steps[:0], w.refs[:0]
 	w.switches, w.unresolved, w.arrivals = nil, w.unresolved[:0], w.arrivals[:0]
 	if len(w.checked) > 0 {
@@ -259,6 +261,7 @@ func (w *walker) run(addr uint64, from, stack int32) {
 			w.jumpIndirect(addr, in)
 			return
 		default:
+			w.returned = w.returned || in.Flow == isa.Return
 			return
 		}
 		addr, from = next, index
