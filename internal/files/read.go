@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"strings"
 
+	"golang.org/x/text/encoding"
 	"golang.org/x/text/encoding/unicode"
 )
 
@@ -61,20 +62,34 @@ func Open(path string) (*os.File, fs.FileInfo, error) {
 	return file, info, nil
 }
 
+// Encoding tells how text was saved from its first three bytes: its byte order
+// mark, and its encoding, which is nil for UTF-8. The formats that we read start
+// with an ASCII character, so a zero in the first two bytes means UTF-16.
+func Encoding(head []byte) (mark []byte, _ encoding.Encoding) {
+	little, big := unicode.UTF16(unicode.LittleEndian, unicode.IgnoreBOM), unicode.UTF16(unicode.BigEndian, unicode.IgnoreBOM)
+	switch {
+	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
+		return head[:3], nil
+	case bytes.HasPrefix(head, []byte("\xff\xfe")):
+		return head[:2], little
+	case bytes.HasPrefix(head, []byte("\xfe\xff")):
+		return head[:2], big
+	case len(head) < 2 || (head[0] == 0) == (head[1] == 0):
+		return nil, nil
+	case head[1] == 0:
+		return nil, little
+	}
+	return nil, big
+}
+
 // JSONText reads JSON as editors and PowerShell save it: UTF-8 or UTF-16, with
-// or without a byte order mark. JSON starts with an ASCII character, so a zero
-// in the first two bytes means UTF-16.
+// or without a byte order mark.
 func JSONText(r io.Reader) io.Reader {
 	buffered := bufio.NewReaderSize(r, 64<<10)
 	head, _ := buffered.Peek(3) // a read error comes again on the next read
-	switch {
-	case bytes.HasPrefix(head, []byte("\xef\xbb\xbf")):
-		_, _ = buffered.Discard(3)
-	case len(head) < 2:
-	case head[0] == 0xff && head[1] == 0xfe, head[0] != 0 && head[1] == 0:
-		return unicode.UTF16(unicode.LittleEndian, unicode.UseBOM).NewDecoder().Reader(buffered)
-	case head[0] == 0xfe && head[1] == 0xff, head[0] == 0 && head[1] != 0:
-		return unicode.UTF16(unicode.BigEndian, unicode.UseBOM).NewDecoder().Reader(buffered)
+	mark, wide := Encoding(head)
+	if _, _ = buffered.Discard(len(mark)); wide != nil {
+		return wide.NewDecoder().Reader(buffered)
 	}
 	return buffered
 }
