@@ -77,6 +77,13 @@ func TestTableWhoseAddressIsKeptOnTheStack(t *testing.T) {
 	}
 }
 
+func TestPackedShortStringsAreNotUTF16(t *testing.T) {
+	p := raw(t, image.X8664, []byte("\xc3\x00su\x00ab\x00\x00\x00"))
+	if s, ok := p.StringAt(rawBase + 2); ok && s.Encoding == program.UTF16 {
+		t.Errorf("got %+v", s)
+	}
+}
+
 func TestJumpIntoAnInstruction(t *testing.T) {
 	// The branch skips a lock prefix.
 	p := raw(t, image.X8664, fromHex(t, "85ff 7401 f0ff06 c3"))

@@ -45,7 +45,9 @@ func (p *Program) terminatedAt(addr uint64) (String, bool) {
 	b := p.img.Bytes(addr)
 	b = b[:min(len(b), maxStringSize)]
 	narrow, wide := textLength(b), 0
-	if addr%2 == 0 && narrow < 3 {
+	// Short strings packed together can read as ideographs.
+	packed := narrow == 2 && len(b) > 2 && b[2] == 0
+	if addr%2 == 0 && narrow < 3 && !packed {
 		wide = wideLength(b)
 	}
 	shortestWide := 6
