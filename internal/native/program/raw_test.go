@@ -78,7 +78,7 @@ func TestTableWhoseAddressIsKeptOnTheStack(t *testing.T) {
 }
 
 func TestPackedShortStringsAreNotUTF16(t *testing.T) {
-	p := raw(t, image.X8664, []byte("\xc3\x00su\x00ab\x00\x00\x00"))
+	p := raw(t, image.X8664, []byte("\xc3\x00su\x00ab\x00cd\x00\x00\x00"))
 	if s, ok := p.StringAt(rawBase + 2); ok && s.Encoding == program.UTF16 {
 		t.Errorf("got %+v", s)
 	}
