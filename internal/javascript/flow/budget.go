@@ -1,5 +1,7 @@
 package flow
 
+import "slices"
+
 // A step is the evaluation of one node. The first evaluation of any code is
 // free; these bound all others.
 const (
@@ -54,18 +56,31 @@ func (b *budget) pause() (repeating, left int) {
 
 func (b *budget) resume(repeating, left int) { b.repeating, b.limit = repeating, b.steps+left }
 
-// Reached tells the machine that the code under way did something of
-// interest, so that the functions on the way there are followed for every caller.
-func (m *Machine) Reached() {
-	const maxWrappers = 8
+// Found tells the machine that the code under way led to a new finding, which
+// earns it more of the budget.
+func (m *Machine) Found() {
 	m.effects++
 	m.limit = max(m.limit, m.steps+reward)
+}
+
+// Reached tells the machine that the call under way gives v to an API of
+// interest. The functions that passed v along, or that may have if it is not
+// wholly known, are wrappers: they are followed for every caller.
+func (m *Machine) Reached(v Value) {
+	const maxWrappers = 6
+	s, isString := v.(*String)
+	unknown := v == nil || isString && s.Partial
 	f := m.frame
 	for range maxWrappers {
-		if f == nil || f.topLevel {
+		if f.topLevel || !unknown && !holds(f.args, v, 2) && !f.captured(v) {
 			break
 		}
-		f.function.reaches = true
+		if f.function.reaches = true; len(f.args) == 0 && f.callee.code.env.frame.topLevel {
+			break
+		}
+		if maker := f.callee.code.env.frame; !maker.topLevel && len(maker.args) > 0 {
+			maker.function.reaches = true
+		}
 		f = f.caller
 	}
 }
@@ -76,17 +91,17 @@ func (m *Machine) worthRepeating(c *code, args []Value) bool {
 	switch {
 	case f.active > 2 || f.active > 0 && f.size > 2*smallFunction:
 		return false
-	case f.reaches && (!f.ranForCaller || !c.ran || telling(args) || f.size <= 2*smallFunction):
-		if !m.hasFuel() && m.repeating <= 2 && telling(args) {
+	case f.reaches && f.wasted < 10*maxWaste && (!f.ranForCaller || !c.ran || telling(args) || f.size <= 2*smallFunction):
+		if !m.hasFuel() && m.repeating <= 2 && slices.ContainsFunc(args, isWholeString) {
 			m.Starved++
 		}
 		return m.hasFuel()
 	case !m.hasFuel():
 		return false
-	case f.size <= maxRepeatSize && hasExternal(args):
+	case f.size <= maxRepeatSize && f.wasted < 10*maxWaste && hasExternal(args):
 		return true
 	case f.size <= smallFunction:
-		return f.wasted < maxWaste || telling(args) && f.wasted < 20*maxWaste || !c.ran
+		return f.wasted < maxWaste || telling(args) && f.wasted < 4*maxWaste || !c.ran && f.wasted < 20*maxWaste
 	}
 	return f.size <= maxRepeatSize && f.wasted < maxWaste && (telling(args) || !c.ran)
 }
@@ -108,4 +123,9 @@ func hasExternal(args []Value) bool {
 		}
 	}
 	return false
+}
+
+func isWholeString(v Value) bool {
+	s, ok := v.(*String)
+	return ok && !s.Partial
 }

@@ -156,7 +156,9 @@ func (m *Machine) webpackRequire(runtime *unit, id Value) Value {
 	return each(id, func(id Value) Value {
 		name, ok := Known(id)
 		if !ok {
-			m.observer.Import(at, nil, "require")
+			if u := m.units[at.File]; u.Layout.At(u.Nodes[at.Node].Pos) >= 0 { // and not in the runtime itself
+				m.observer.Import(at, nil, "require")
+			}
 			return nil
 		}
 		target := m.registered(name, runtime, bundle.Webpack)

@@ -92,6 +92,7 @@ func (m *Machine) Proxy(fn Value, tag any, called func(Actor)) Value {
 	var proxy *Object
 	proxy = m.native(func(in invocation) Value {
 		called(m.ActorOf(proxy))
+		m.Reached(proxy)
 		in.tag = tag
 		return m.invoke(fn, in)
 	})
@@ -221,7 +222,7 @@ func (m *Machine) enter(o *Object, in invocation) Value {
 	}
 	f.ran, o.code.ran = true, true
 	f.ranForCaller = f.ranForCaller || !in.forced && fr.root != f
-	unit, site, current, steps, effects, region := m.unit, m.site, m.frame, m.steps, m.effects, m.region
+	unit, site, current, steps, effects, region := m.unit, m.site, m.frame, m.steps-m.fresh, m.effects, m.region
 	m.unit, m.frame = f.unit, fr
 	f.active++
 	if first {
@@ -236,8 +237,10 @@ func (m *Machine) enter(o *Object, in invocation) Value {
 	f.active--
 	m.unit, m.site, m.frame, m.signal, m.region = unit, site, current, proceed, region
 	f.result = fr.result.value
-	if !first && m.effects == effects {
-		f.wasted += waste(m.steps-steps, f.result)
+	if m.effects != effects {
+		f.wasted /= 2
+	} else if !first {
+		f.wasted += waste(m.steps-m.fresh-steps, f.result)
 	}
 	if f.unit.Funcs[f.index].Generator {
 		return m.finishedIterator(f.result)
@@ -251,13 +254,13 @@ func waste(steps int, result Value) int32 {
 	switch v := result.(type) {
 	case *String:
 		if v.Text != Hole {
-			return 0
+			return int32(steps / 64)
 		}
 	case *External:
-		return 0
+		return int32(steps / 64)
 	case *Object:
 		if v.code != nil {
-			return 0
+			return int32(steps / 64)
 		}
 		return int32(steps / 8)
 	}

@@ -30,8 +30,26 @@ func (m *Machine) evalCall(n syntax.ID, e *env) Value {
 		return in.this
 	default:
 		fn := m.eval(callee, e)
-		return m.invoke(fn, invocation{args: m.arguments(n, e, fn), topLevel: m.isInline(callee)})
+		args := m.arguments(n, e, fn)
+		result := m.invoke(fn, invocation{args: args, topLevel: m.isInline(callee)})
+		if isArraySlice(u, n, args) {
+			return args[0]
+		}
+		return result
 	}
+}
+
+// isArraySlice recognises what compilers make of [a, b] = list:
+// pair = helper(list, 2), a = pair[0].
+func isArraySlice(u *unit, call syntax.ID, args []Value) bool {
+	if len(args) != 2 || u.Kind(call-1) != syntax.Ident || u.Kind(u.Next(call)-1) != syntax.Number {
+		return false
+	}
+	if list, ok := args[0].(*Object); !ok || !list.IsArray() {
+		return false
+	}
+	read := u.Next(call) + 2
+	return int(read)+2 < len(u.Nodes) && u.Kind(read) == syntax.Index && u.Symbol(read+1) == u.Symbol(call-1) && u.Kind(read+2) == syntax.Number
 }
 
 // isInline reports a function that a module's body calls on the spot.

@@ -207,6 +207,9 @@ func (m *Machine) defineProperty(o *Object, p syntax.ID, e *env) {
 		name, known = Known(key)
 	}
 	v := m.eval(u.Next(p+1), e)
+	if (name == "label" || name == "children") && !isWholeString(v) {
+		v = m.translated(u.Next(p+1), v)
+	}
 	if f, ok := v.(*Object); ok && f.code != nil && f.code.home == nil {
 		f.code.home = o
 	}
@@ -221,6 +224,18 @@ func (m *Machine) defineProperty(o *Object, p syntax.ID, e *env) {
 	default:
 		o.define(name, v)
 	}
+}
+
+// translated takes a label such as t("Save") for the text that it is looked up by.
+func (m *Machine) translated(n syntax.ID, v Value) Value {
+	u := m.unit
+	if _, isObject := v.(*Object); isObject || u.Kind(n) != syntax.Call || u.Count(n) > 3 {
+		return v
+	}
+	if last := u.Child(n, u.Count(n)-1); last > n+1 && u.Kind(last) == syntax.String {
+		return &String{Text: u.Text(last), Origin: Site{u.index, last}}
+	}
+	return v
 }
 
 func (m *Machine) evalAssign(n syntax.ID, e *env) Value {

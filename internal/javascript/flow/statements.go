@@ -101,6 +101,9 @@ func (m *Machine) executeLoop(n syntax.ID, outer *env) {
 	update := u.Next(test)
 	body := u.Next(update)
 	m.eval(n+1, e)
+	if m.executeIteration(test, body, e) {
+		return
+	}
 	counts := u.Kind(test) == syntax.Binary && u.Nodes[test].Op == syntax.Less && u.IsMember(u.Next(test+1), "length")
 	t := truthy(m.eval(test, e))
 	if !counts || t != yes {
@@ -120,6 +123,35 @@ func (m *Machine) executeLoop(n syntax.ID, outer *env) {
 		return truthy(m.eval(test, e)) == yes
 	})
 	m.endBreakable()
+}
+
+// executeIteration sees through what compilers make of for-of:
+// for (it = helper(list); !(step = it.next()).done; ), and its variants.
+func (m *Machine) executeIteration(test, body syntax.ID, e *env) bool {
+	u := m.unit
+	if u.Nodes[test].Op != syntax.Not || !u.IsMember(test+1, "done") {
+		return false
+	}
+	assignment := test + 2
+	if u.Kind(assignment) != syntax.Assign {
+		assignment = u.Next(test)
+	}
+	step, call := assignment+1, assignment+2
+	if u.Kind(assignment) != syntax.Assign || u.Kind(step) != syntax.Ident || u.Kind(call) != syntax.Call || u.Kind(call+1) != syntax.Member || u.Kind(call+2) != syntax.Ident {
+		return false
+	}
+	made := u.Symbols[u.Symbol(call+2)].Init
+	if u.Kind(made) != syntax.Call || u.Count(made) != 2 || made > test {
+		return false
+	}
+	items, open := m.items(m.eval(u.Next(made+1), e))
+	m.forEach(items, open, func(_ int, item Value) bool {
+		m.assign(step, e, m.NewObject([]string{"done", "value"}, []Value{Bool(false), item}))
+		m.eval(body, e)
+		m.signal = proceed
+		return true
+	})
+	return true
 }
 
 // repeat calls turn until it reports false, or the budget ends. It reports

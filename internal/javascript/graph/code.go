@@ -46,25 +46,23 @@ type Code struct {
 
 // Function is one function, less the functions inside it.
 type Function struct {
-	Name string `json:"name,omitempty"`
+	Name string
 	// At is the line and column of its start.
-	At     [2]int32 `json:"at"`
-	Parent int32    `json:"in,omitzero" doc:"index of the enclosing function in the module"`
+	At [2]int32
+	// Parent is the index, in the module, of the function around it.
+	Parent int32
 	// Fingerprint is the start of a SHA-256 of its syntax, without the names of variables.
-	Fingerprint string       `json:"fingerprint"`
-	Calls       []FunctionID `json:"calls,omitempty"`
-	Callbacks   []FunctionID `json:"callbacks,omitempty"`
+	Fingerprint      string
+	Calls, Callbacks []FunctionID
 	// MayCall lists functions that merely have the name of a method it calls.
-	MayCall  []FunctionID `json:"may_call,omitempty"`
-	Literals []Literal    `json:"literals,omitempty" doc:"string, line, column"`
+	MayCall  []FunctionID
+	Literals []Literal
 	// Uses lists the literals of other functions that it passes in calls.
-	Uses    []LiteralRef `json:"uses,omitempty"`
-	Reads   []int32      `json:"reads,omitempty"`
-	Writes  []int32      `json:"writes,omitempty"`
-	Emits   []int32      `json:"emits,omitempty"`
-	Listens []int32      `json:"listens,omitempty"`
+	Uses []LiteralRef
+	// The properties and events that it names, as indexes in Strings.
+	Reads, Writes, Emits, Listens []int32
 	// Unresolved counts its calls whose callee is not known.
-	Unresolved int32 `json:"unresolved,omitzero"`
+	Unresolved int32
 }
 
 // MaxLiteral is how much of a literal is kept, in bytes.

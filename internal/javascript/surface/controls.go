@@ -62,6 +62,9 @@ func (w *Watcher) attach(at flow.Site, e *element, event string, listener flow.V
 	if e.selector != nil {
 		key = e.selector.Text
 	}
+	if e.selector != nil {
+		w.machine.Reached(e.selector)
+	}
 	if key == "" || e.selector != nil && e.selector.Partial || !flow.Callable(listener) {
 		return false
 	}
@@ -78,7 +81,7 @@ func (w *Watcher) attach(at flow.Site, e *element, event string, listener flow.V
 }
 
 func (w *Watcher) control(at flow.Site, actor flow.Actor, t *Thing, listener flow.Value) {
-	w.machine.Reached()
+	w.machine.Reached(listener)
 	if w.link(Link{From: actor, Relation: graph.Contains, To: t, Through: at}, false) {
 		w.machine.Schedule(listener, []flow.Value{nil}, t)
 	}

@@ -71,7 +71,6 @@ func (w *Watcher) send(c call, relation string, channel flow.Value) {
 }
 
 func (w *Watcher) handle(c call, process string) {
-	w.machine.Reached()
 	inferred := c.Mark == guessed{}
 	event := w.external("electron.<event>", "electron").Member("event")
 	for _, n := range w.names(c.arg(0)) {
@@ -88,7 +87,6 @@ func (w *Watcher) handle(c call, process string) {
 
 // expose records an API, and gives pages the same functions through proxies.
 func (w *Watcher) expose(c call, key, api flow.Value) {
-	w.machine.Reached()
 	for _, n := range w.names(key) {
 		if n.unknown() {
 			w.link(Link{From: n.actor, Relation: graph.Exposes, To: w.unknown(n.actor.Site, "contextBridge key"), Through: c.at}, true)
@@ -120,7 +118,6 @@ func (w *Watcher) exposeMember(from flow.Actor, name string, v flow.Value, budge
 		t.Properties = t.Properties.With("type", "function")
 		w.machine.Schedule(v, []flow.Value{nil}, t)
 		return w.machine.Proxy(v, t, func(caller flow.Actor) {
-			w.machine.Reached()
 			w.link(Link{From: caller, Relation: graph.Calls, To: t, Through: caller.Site}, false)
 		})
 	}
@@ -166,9 +163,9 @@ func SecuritySettings() []string {
 
 func (w *Watcher) window(c call) flow.Value {
 	const alwaysShown = 4 // of SecuritySettings
-	w.machine.Reached()
 	preferences := w.option(c.arg(0), "webPreferences")
 	actor := w.machine.ActorOf(c.arg(0))
+	w.machine.Reached(nil)
 	properties, doubtful := []any{"class", c.Name}, false
 	for i, setting := range SecuritySettings() {
 		var value any = "unknown"
@@ -208,7 +205,6 @@ func (w *Watcher) loadPage(c call) {
 			w.loadFile(c.at, window, "page", n.String)
 			continue
 		}
-		w.machine.Reached()
 		w.link(Link{From: actorOr(window, n.actor), Relation: graph.Loads, Method: "page", To: w.endpoint("GET", n), Through: c.at, Origins: n.Origins()}, n.Partial)
 	}
 }

@@ -52,9 +52,6 @@ func (w *Watcher) Import(at flow.Site, specifier flow.Value, how string) (int32,
 		w.link(l, false)
 		return -1, nil
 	}
-	if n.actor.Site != at || n.Partial {
-		w.machine.Reached()
-	}
 	from, name := w.files[at.File].Path, strings.TrimPrefix(n.Text, "node:")
 	file := ""
 	switch {
@@ -65,13 +62,13 @@ func (w *Watcher) Import(at flow.Site, specifier flow.Value, how string) (int32,
 	}
 	var v flow.Value
 	switch {
-	case strings.HasSuffix(file, ".node"), file == "" && strings.HasSuffix(name, ".node"):
+	case strings.HasSuffix(file, ".node"), file == "" && strings.HasSuffix(name, ".node") && strings.Count(name, flow.Hole) <= 1:
 		return -1, w.addon(l, file, n)
 	case file != "":
 		l.To = w.thing(File, file)
-	case n.Partial:
+	case n.Partial || name == "":
 		l.To = w.unknown(n.actor.Site, "module")
-	case name == "" || name[0] == '.' || name[0] == '/':
+	case name[0] == '.' || name[0] == '/':
 		missing := strings.TrimPrefix(name, flow.Root+"/")
 		if strings.HasPrefix(name, ".") {
 			missing = path.Join(path.Dir(from), name)
@@ -136,7 +133,6 @@ func (w *Watcher) locate(from string, s *flow.String) string {
 
 // loadFile records that code, or a thing, loads a file in some role.
 func (w *Watcher) loadFile(at flow.Site, by *Thing, role string, file flow.Value) {
-	w.machine.Reached()
 	for _, n := range w.names(file) {
 		if strings.HasPrefix(n.Text, "about:") || strings.HasPrefix(n.Text, "data:") {
 			continue
@@ -236,7 +232,6 @@ func (w *Watcher) nativeCall(c call, mark addonMark) {
 	if strings.Contains(export, "<") {
 		return
 	}
-	w.machine.Reached()
 	t := w.thing(graph.NativeExport, mark.addon.Key+"#"+export, "addon", mark.addon.Key, "export", export)
 	t.Label = export
 	w.link(Link{From: w.machine.ActorOf(c.External), Relation: graph.Calls, To: t, Through: c.at}, false)

@@ -52,8 +52,27 @@ func (w *Watcher) request(c call, method, url flow.Value) {
 		} else if !known {
 			verb = "*"
 		}
-		w.record(c.use(graph.Calls, "URL"), url, func(n name) *Thing { return w.endpoint(strings.ToUpper(verb), n) })
+		w.record(c.use(graph.Calls, "URL"), url, func(n name) *Thing {
+			if !plausibleURL(n.Text, len(flow.Alternatives(url)) > 1) {
+				return nil
+			}
+			return w.endpoint(strings.ToUpper(verb), n)
+		})
 	}
+}
+
+// plausibleURL weeds out the scraps that code which puts URLs together under
+// many tests seems able to make.
+func plausibleURL(text string, oneOfSeveral bool) bool {
+	if !oneOfSeveral {
+		return true
+	}
+	_, rest, absolute := strings.Cut(text, "://")
+	if absolute {
+		return strings.Trim(rest, "/") != ""
+	}
+	rest = strings.TrimLeft(text, "{}.")
+	return strings.HasPrefix(rest, "/") && strings.Trim(rest, "/{}") != ""
 }
 
 func (w *Watcher) endpoint(method string, n name) *Thing {
@@ -194,8 +213,7 @@ func (w *Watcher) guessRequest(at flow.Site, verb string, url flow.Value) {
 }
 
 func (w *Watcher) route(at flow.Site, method string, pattern *flow.String, handlers []flow.Value, inferred bool) {
-	w.machine.Reached()
-	n := name{pattern, w.machine.ActorOf(pattern)}
+	n := w.names(pattern)[0]
 	t := w.partial(w.thing(graph.Route, method+" "+n.Text, "method", method, "url", graph.Shorten(n.Text, 500)), n)
 	if !w.link(Link{From: n.actor, Relation: graph.Contains, To: t, Through: at, Origins: n.Origins(), Inferred: inferred}, n.Partial) {
 		return

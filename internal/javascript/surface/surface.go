@@ -146,6 +146,9 @@ func (w *Watcher) link(l Link, doubtful bool) (isNew bool) {
 		known = &l
 		w.seen[key] = known
 		w.links = append(w.links, known)
+		if l.To != nil && l.To.Kind != graph.Unknown && l.Relation != graph.Imports {
+			w.machine.Found()
+		}
 	}
 	const maxPremises = 16
 	switch premise := w.machine.Premise(); {
@@ -165,7 +168,7 @@ type name struct {
 
 // unknown reports a name of which nothing but punctuation is known.
 func (n name) unknown() bool {
-	return n.Partial && !strings.ContainsFunc(n.Text, func(r rune) bool { return r > 0x7f || r|0x20 >= 'a' && r|0x20 <= 'z' })
+	return (n.Partial || n.Text == "") && !strings.ContainsFunc(n.Text, func(r rune) bool { return r > 0x7f || r|0x20 >= 'a' && r|0x20 <= 'z' })
 }
 
 func (w *Watcher) names(v flow.Value) []name {
@@ -175,6 +178,7 @@ func (w *Watcher) names(v flow.Value) []name {
 			continue
 		}
 		s := flow.AsString(alternative)
+		w.machine.Reached(s)
 		out = append(out, name{s, w.machine.ActorOf(s)})
 	}
 	return out
@@ -190,17 +194,18 @@ type use struct {
 }
 
 // record links the code to the thing that each possible name stands for.
+// thing returns nil for a name that cannot be one.
 func (w *Watcher) record(u use, argument flow.Value, thing func(name) *Thing) {
-	w.machine.Reached()
 	for _, n := range w.names(argument) {
 		l := Link{From: n.actor, Relation: u.relation, Method: u.method, Through: u.at, Origins: n.Origins(), Inferred: u.inferred}
 		if !n.unknown() {
 			l.To = thing(n)
-		} else if !u.inferred {
+		}
+		if l.To == nil && !u.inferred {
 			l.To = w.unknown(n.actor.Site, u.what)
 		}
 		if l.To != nil {
-			w.link(l, n.Partial)
+			w.link(l, n.Partial || l.To.Kind == graph.Unknown)
 		}
 	}
 }
