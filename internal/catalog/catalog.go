@@ -3,6 +3,7 @@ package catalog
 
 import (
 	"rea/internal/catalog/define"
+	"rea/internal/catalog/javascript"
 	"rea/internal/catalog/native"
 	"rea/internal/catalog/workspace"
 )
@@ -13,5 +14,6 @@ func All() *define.Catalog {
 		workspace.Family(),
 		native.Family(),
 		native.AnnotationFamily(),
+		javascript.Family(),
 	)
 }

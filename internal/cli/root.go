@@ -24,6 +24,7 @@ func commands() []*cobra.Command {
 		group("explore", analyzeCommand(), functionsCommand(), functionCommand(), instructionsCommand(), stringsCommand(), searchCommand(),
 			xrefsCommand(), traceCommand(), diffCommand(), callGraphCommand(), cfgCommand(), renameCommand(), commentCommand(),
 			toolCommand("compare_functions"), layoutCommand(), readBytesCommand(), searchBytesCommand(), fileOffsetCommand()),
+		group("javascript", javascriptCommands()...),
 		group("serve", withHTTP(mcpCommand()), bridgeCommand()),
 		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), doctorCommand(), versionCommand()),
 	)
@@ -48,6 +49,7 @@ func newRoot() *cobra.Command {
 	root.PersistentFlags().Bool("json", false, "print the result as JSON")
 	root.AddGroup(
 		&cobra.Group{ID: "explore", Title: "Explore a binary:"},
+		&cobra.Group{ID: "javascript", Title: "Explore a JavaScript application:"},
 		&cobra.Group{ID: "serve", Title: "Serve agents:"},
 	)
 	root.AddCommand(commands()...)

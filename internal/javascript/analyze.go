@@ -6,7 +6,6 @@ package javascript
 import (
 	"context"
 	"fmt"
-	"path"
 	"slices"
 	"strings"
 
@@ -153,10 +152,7 @@ func (a *analysis) order() []int32 {
 }
 
 func (a *analysis) selected(name string) bool {
-	return len(a.options.Only) == 0 || slices.ContainsFunc(a.options.Only, func(only string) bool {
-		only = path.Clean(strings.ReplaceAll(only, `\`, "/"))
-		return only == "." || name == only || strings.HasPrefix(name, only+"/")
-	})
+	return len(a.options.Only) == 0 || slices.ContainsFunc(a.options.Only, func(only string) bool { return source.Under(name, only) })
 }
 
 func (a *analysis) result() *Result {

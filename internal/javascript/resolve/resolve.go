@@ -154,8 +154,10 @@ func (x *Index) module(from, specifier string, esm bool) string {
 	name := PackageName(specifier)
 	subpath := "." + specifier[len(name):]
 	for d := dir; ; d = path.Dir(d) {
-		if found := x.inPackage(path.Join(d, "node_modules", name), subpath, esm); found != "" {
-			return found
+		for _, modules := range [...]string{"node_modules", "node_modules.asar"} {
+			if found := x.inPackage(path.Join(d, modules, name), subpath, esm); found != "" {
+				return found
+			}
 		}
 		if d == "." || d == "/" {
 			break

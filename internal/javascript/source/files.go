@@ -70,7 +70,7 @@ func Walk(ctx context.Context, fsys fs.FS) (*Tree, error) {
 			return err
 		case err != nil:
 			t.Problems = append(t.Problems, Problem{Path: name, Reason: "unreadable", Detail: err.Error()})
-		case entry.IsDir() && entry.Name() == ".git":
+		case entry.IsDir() && (entry.Name() == ".git" || isCompanion(fsys, name)):
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0 && path.Base(path.Dir(name)) != ".bin":
 			t.Problems = append(t.Problems, Problem{Path: name, Reason: "link", Detail: "a link is not followed"})
@@ -85,6 +85,15 @@ func Walk(ctx context.Context, fsys fs.FS) (*Tree, error) {
 	})
 	t.sort()
 	return t, err
+}
+
+// isCompanion reports the .unpacked folder of an ASAR that shows those files itself.
+func isCompanion(fsys fs.FS, name string) bool {
+	if !strings.HasSuffix(name, ".asar.unpacked") {
+		return false
+	}
+	info, err := fs.Stat(fsys, strings.TrimSuffix(name, ".unpacked"))
+	return err == nil && info.IsDir()
 }
 
 func (t *Tree) sort() {
@@ -114,6 +123,12 @@ func Single(fsys fs.FS, name string) (*Tree, error) {
 	}
 	t.sort()
 	return t, nil
+}
+
+// Under reports whether a file is, or lies in, a path as a person types it.
+func Under(name, typed string) bool {
+	typed = path.Clean(strings.ReplaceAll(typed, `\`, "/"))
+	return typed == "." || name == typed || strings.HasPrefix(name, typed+"/")
 }
 
 // IsPage reports whether a file's name marks it as HTML.
