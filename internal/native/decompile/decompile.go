@@ -111,6 +111,7 @@ func (d *Decompiler) Trace(ctx context.Context, addr uint64, trace Trace) (*Resu
 	if err != nil {
 		return nil, err
 	}
+	defer j.ssa.Release()
 	return j.result(), nil
 }
 
@@ -126,7 +127,7 @@ func (d *Decompiler) decompile(ctx context.Context, addr uint64, r request) (*jo
 	if d.finder == nil {
 		return nil, program.ErrNoDecoder
 	}
-	fn, err := d.program.Function(ctx, addr)
+	fn, err := d.finder.Containing(ctx, addr)
 	if err != nil {
 		return nil, err
 	}

@@ -24,8 +24,10 @@ type Input struct {
 	Callee func(target uint64) Callee
 	// Own is the function's prototype. While that is being found out it is nil: every
 	// register then starts as an ssa.Entry, and every result register is returned.
-	Own    *abi.Proto
-	Budget int
+	Own *abi.Proto
+	// Supplied returns, while Own is nil, the registers that the callers seem to fill.
+	Supplied func() abi.RegSet
+	Budget   int
 }
 
 // Function is the result of building.
@@ -68,9 +70,10 @@ type builder struct {
 	dynamic bool
 
 	state
-	block   *ssa.Block
-	calling *ssa.Value   // the target of the call in hand
-	pending []*ssa.Value // the inputs of the next intrinsic
+	block     *ssa.Block
+	readLater abi.RegSet   // the registers that instructions read after the call in hand
+	calling   *ssa.Value   // the target of the call in hand
+	pending   []*ssa.Value // the inputs of the next intrinsic
 }
 
 // loopPhi is a phi that waits for the blocks behind it.
@@ -79,7 +82,7 @@ type loopPhi struct {
 	reg ir.Reg
 }
 
-// Build returns the function in SSA form. It panics with ssa.ErrBudget when the budget is spent.
+// Build returns the function in SSA form, and releases the code. It panics with ssa.ErrBudget when the budget is spent.
 func Build(code *Code, in *Input) *Function {
 	u := code.usage(in.Platform)
 	b := newBuilder(code, in, u, false)
@@ -87,14 +90,17 @@ func Build(code *Code, in *Input) *Function {
 		b = newBuilder(code, in, u, true)
 		b.run()
 	}
+	code.Release()
 	return b.Function
 }
 
 func newBuilder(code *Code, in *Input, u *usage, dynamic bool) *builder {
+	code.values = slices.Grow(code.values[:0], len(code.Insts))[:len(code.Insts)]
+	clear(code.values)
 	b := &builder{
 		Input: in, Function: &Function{Maker: &rules.Maker{Func: &ssa.Func{Budget: in.Budget}}},
 		code: code, usage: u, dynamic: dynamic,
-		values: make([]*ssa.Value, len(code.Insts)), exits: make(map[*ssa.Block]*state, len(code.blocks)),
+		values: code.values, exits: make(map[*ssa.Block]*state, len(code.blocks)),
 	}
 	used := in.Arguments().Or(abi.SetOf(in.Results(), []ir.Reg{in.SP}))
 	for i := range code.blocks {

@@ -26,7 +26,9 @@ type Callee struct {
 	Proto  *abi.Proto // nil when it is not known
 	Import string
 	// Pending says that the prototype will be known later, so every possible argument is kept.
-	Pending  bool
+	Pending bool
+	// Target is the function that a linker's stub leads to, or else the address that was called.
+	Target   uint64
 	Writes   abi.RegSet
 	Pops     int64
 	PopsSure bool
@@ -40,7 +42,7 @@ const (
 )
 
 func (b *builder) tailCall(target *ssa.Value) {
-	if b.call(target, nil, true) {
+	if b.readLater = (abi.RegSet{}); b.call(target, nil, true) {
 		b.block.Kind = ssa.Stop
 		return
 	}
@@ -55,7 +57,7 @@ func (b *builder) call(target *ssa.Value, rest []step, tail bool) (stops bool) {
 	c := &abi.Call{Tail: tail}
 	if target.Op == ir.Addr || target.Op == ssa.Import {
 		callee = b.Callee(target.Imm)
-		c.Target, c.Import, c.Proto = target.Imm, callee.Import, callee.Proto
+		c.Target, c.Import, c.Proto = callee.Target, callee.Import, callee.Proto
 	}
 	switch {
 	case callee.Role == Invisible, b.probesStack(rest):
@@ -74,6 +76,7 @@ func (b *builder) call(target *ssa.Value, rest []step, tail bool) (stops bool) {
 	v := b.Append(b.block, ir.Call, 0, 0, args...)
 	v.Aux = c
 	b.afterCall(v, callee)
+	b.knownResult(v, c)
 	if pops := b.popped(c, callee, rest); pops != 0 {
 		b.put(b.SP, b.WithConst(ir.Add, b.get(b.SP), uint64(pops)))
 	}
@@ -226,7 +229,7 @@ func (b *builder) guess(c *abi.Call, cursor *abi.Cursor, keepAll bool) {
 		floats = nil
 	}
 	stack := b.stackArguments(cursor.Stack, c.Tail)
-	nInts, nFloats := b.prepared(ints, c.Target == 0), b.prepared(floats, false)
+	nInts, nFloats := b.prepared(ints, !keepAll && c.Proto == nil), b.prepared(floats, false)
 	if cursor.Variadic && conv.FloatCount != ir.NoReg {
 		if count := b.Extract(1, b.get(conv.FloatCount), 0); count.Op == ir.Const {
 			nFloats = min(len(floats), max(0, int(count.Imm)-cursor.Floats))
@@ -272,10 +275,11 @@ func (b *builder) guess(c *abi.Call, cursor *abi.Cursor, keepAll bool) {
 
 // prepared returns how many of the registers seem to hold arguments: those up to the last
 // that was set for no other use, and those after it that hold something of the function's.
-func (b *builder) prepared(regs []ir.Reg, atLeastOne bool) int {
+// A function that is wholly unknown is likely to take at least one.
+func (b *builder) prepared(regs []ir.Reg, unknown bool) int {
 	n := 0
 	for i, r := range regs {
-		if v := b.get(r); v.Op == ir.Undef || v.Op == ssa.Result && v.Imm > 0 && !b.set.Has(r) {
+		if v := b.get(r); v.Op == ir.Undef && (b.fresh.And(abi.SetOf(regs[i:])) == abi.RegSet{} || b.Own == nil) || v.Op == ssa.Result && v.Imm > 0 && !b.set.Has(r) {
 			if !b.Convention.SharedSlots {
 				break
 			}
@@ -290,7 +294,10 @@ func (b *builder) prepared(regs []ir.Reg, atLeastOne bool) int {
 		r := regs[n]
 		v := b.get(r)
 		own := b.Own != nil && v.Core().Op == ssa.Param && b.Own.Params[v.Core().Imm].Reg == r
-		first := n == 0 && atLeastOne && v.Op != ir.Undef
+		first := n == 0 && unknown && v.Op != ir.Undef
+		if v.Op == ssa.Entry && ir.Reg(v.Imm) == r {
+			own, first = unknown && b.Supplied != nil && b.Supplied().Has(r), false
+		}
 		if b.isTarget(v) || !first && !own && (!b.set.Has(r) || b.IsFloat(r) && n > 0 || n > 2) {
 			break
 		}
@@ -339,7 +346,9 @@ func (b *builder) afterCall(call *ssa.Value, callee Callee) {
 		c.Results = c.Proto.Results
 	} else {
 		for _, r := range b.Results() {
-			if clobbered.Has(r) {
+			// A second result is believed only when an instruction reads it.
+			first := r == b.Convention.IntResults[0] || r == b.Convention.FloatResults[0]
+			if clobbered.Has(r) && (first || callee.Pending || b.readLater.Has(r)) {
 				c.Results = append(c.Results, b.Whole(r))
 			}
 		}
@@ -351,5 +360,21 @@ func (b *builder) afterCall(call *ssa.Value, callee Callee) {
 			b.put(b.Convention.IntResults[1], b.Extract(4, v, 4))
 		}
 		b.put(s.Reg, b.widen(v, s))
+	}
+}
+
+// knownResult replaces the results of the library functions that compilers know as well as instructions.
+func (b *builder) knownResult(call *ssa.Value, c *abi.Call) {
+	if c.Proto == nil || len(c.Results) != 1 || len(c.Args) == 0 {
+		return
+	}
+	switch s := c.Results[0]; c.Import {
+	case "sqrt", "sqrtf": // called only to set errno, beside the instruction
+		b.block.Effects = b.block.Effects[:len(b.block.Effects)-2]
+		b.put(s.Reg, b.widen(b.Unary(ir.FSqrt, call.Args[1]), s))
+	case "memset", "memcpy", "memmove", "strcpy", "strncpy", "strcat", "__memset_chk", "__memcpy_chk":
+		if call.Args[1].Op == ssa.Frame {
+			b.put(s.Reg, call.Args[1])
+		}
 	}
 }

@@ -4,9 +4,11 @@ package build
 
 import (
 	"slices"
+	"sync"
 
 	"rea/internal/native/decompile/abi"
 	"rea/internal/native/decompile/flowgraph"
+	"rea/internal/native/decompile/ssa"
 	"rea/internal/native/image"
 	"rea/internal/native/ir"
 	"rea/internal/native/isa"
@@ -20,6 +22,7 @@ type Code struct {
 	blocks   []block // the entry's is first
 	steps    []step
 	graph    *flowgraph.Graph
+	values   []*ssa.Value // the builder's, by operation
 }
 
 // step is one machine instruction: the operations from first up to end.
@@ -38,11 +41,16 @@ type block struct {
 	calls    bool
 }
 
+var codes = sync.Pool{New: func() any { return new(Code) }}
+
+// Release gives up the code's memory for another function to use.
+func (c *Code) Release() { codes.Put(c) }
+
 // Lift lifts every block of fn.
 func Lift(img *image.Image, arch isa.Arch, fn *program.Function) *Code {
-	c := &Code{Function: fn}
-	c.Insts = make([]ir.Inst, 0, 12*fn.Instructions)
-	c.steps = make([]step, 0, fn.Instructions+len(fn.Blocks))
+	c := codes.Get().(*Code)
+	c.Reset()
+	c.Function, c.blocks, c.steps = fn, c.blocks[:0], slices.Grow(c.steps[:0], fn.Instructions+len(fn.Blocks))
 	index := make(map[uint64]int, len(fn.Blocks))
 	for i := range fn.Blocks {
 		b := block{Block: &fn.Blocks[i], selector: ir.None}
@@ -130,6 +138,7 @@ type usage struct {
 	in []liveness // by block
 	// needed and purposeful are by operation.
 	needed, purposeful []bool
+	afterCall          map[ir.Val]abi.RegSet // what is explicitly live
 }
 
 type transfers struct {
@@ -146,6 +155,7 @@ func (c *Code) usage(p abi.Platform) *usage {
 	}
 	t.arguments.Add(p.SP)
 	u := &usage{in: make([]liveness, len(c.blocks)), needed: make([]bool, len(c.Insts)), purposeful: make([]bool, len(c.Insts))}
+	u.afterCall = map[ir.Val]abi.RegSet{}
 	outs := make([]liveness, len(c.blocks))
 	for first, again := true, true; again; first = false {
 		again = false
@@ -192,7 +202,7 @@ func (c *Code) walkBack(b *block, live liveness, t *transfers, u *usage) livenes
 					live.explicit.Add(r)
 				}
 			case ir.Call:
-				u.needed[i] = true
+				u.needed[i], u.afterCall[i] = true, live.explicit
 				live.all = live.all.And(t.flags.Not()).Or(t.arguments)
 				live.explicit = live.explicit.And(t.clobbered.Not())
 			case ir.Store, ir.MemCopy, ir.MemFill, ir.IntrinsicArg, ir.Intrinsic, ir.Jump, ir.Branch, ir.Trap, ir.Invalid:

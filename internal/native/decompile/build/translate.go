@@ -21,6 +21,7 @@ func (b *builder) translate(code *block) {
 			case in.Op == ir.Jump || in.Op == ir.Branch:
 				transfer = in
 			case in.Op == ir.Call:
+				b.readLater = b.usage.afterCall[i]
 				b.call(b.values[in.A], code.steps[n+1:], false)
 			case in.Op == ir.Set && !b.usage.needed[i]:
 				b.put(ir.Reg(in.Imm), b.Undef(in.Size))

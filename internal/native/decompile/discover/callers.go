@@ -12,14 +12,16 @@ import (
 
 // callerUse is what the callers of a function do with the result registers.
 type callerUse struct {
-	// known is set when every way to the function is a call that can be seen.
+	// known is set when enough calls can be seen, or every way to the function is one.
 	known          bool
 	reads, mayRead abi.RegSet
+	readsWhole     abi.RegSet
 }
 
 const (
-	maxCallers   = 12
-	maxLookAhead = 40 // instructions after one call
+	enoughCallers = 3
+	maxCallers    = 12
+	maxLookAhead  = 40 // instructions after one call
 )
 
 func (q Query) callersOf(fn *program.Function, p abi.Platform) (use callerUse) {
@@ -28,8 +30,8 @@ func (q Query) callersOf(fn *program.Function, p abi.Platform) (use callerUse) {
 		return use
 	}
 	calls := a.Callers(fn.Entry)
-	use.known = len(calls) > 0 && !IsExported(q.Program.Image(), fn.Entry) && (len(calls) > maxCallers ||
-		!slices.ContainsFunc(a.RefsTo(fn.Entry), func(r program.Ref) bool { return r.Kind == program.RefAddress || r.Kind == program.RefPointer }))
+	use.known = len(calls) >= enoughCallers || len(calls) > 0 && !IsExported(q.Program.Image(), fn.Entry) &&
+		!slices.ContainsFunc(a.RefsTo(fn.Entry), func(r program.Ref) bool { return r.Kind == program.RefAddress || r.Kind == program.RefPointer })
 	s := scanner{img: q.Program.Image(), arch: q.Program.Arch(), Platform: p, use: &use}
 	results := abi.SetOf(p.Results())
 	for i := range min(len(calls), maxCallers) {
@@ -114,7 +116,9 @@ func (s *scanner) step(regs abi.RegSet) abi.RegSet {
 			case pushes && in.Op == ir.Store, in.Op == ir.Set && s.IsFloat(r) && s.PtrSize == 4, s.ignoresInput():
 				s.use.mayRead.Add(r)
 			default:
-				s.use.reads.Add(r)
+				if s.use.reads.Add(r); in.Op != ir.Extract {
+					s.use.readsWhole.Add(r)
+				}
 			}
 		}
 	}
@@ -139,4 +143,50 @@ func (s *scanner) ignoresInput() bool {
 		}
 		return false
 	})
+}
+
+// supplied returns the argument registers that the callers of a function seem to fill: those that
+// each sets shortly before its call, and the first unless one is seen to leave it to chance.
+// They matter where the function hands registers, untouched, to code that is not known.
+func (q Query) supplied(fn *program.Function, p abi.Platform) (regs abi.RegSet) {
+	args := p.Convention.IntArgs
+	if len(args) == 0 {
+		return regs
+	}
+	always, spoilt, sites := ^uint32(0), false, 0
+	if a := q.Analysis(); a != nil {
+		for _, call := range a.Callers(fn.Entry) {
+			owner := a.Containing(call.From)
+			if sites == maxCallers || owner == nil || q.Function(owner.Entry) == nil {
+				continue
+			}
+			written, afterCall := q.writtenBefore(q.Function(owner.Entry), call.From)
+			always, spoilt, sites = always&written, spoilt || afterCall && written>>args[0]&1 == 0, sites+1
+		}
+	}
+	for i, r := range args {
+		if i == 0 && spoilt || i > 0 && (sites == 0 || always>>r&1 == 0) {
+			break
+		}
+		regs.Add(r)
+	}
+	return regs
+}
+
+// writtenBefore returns the general registers that a block sets before the instruction at addr, since any call in it.
+func (q Query) writtenBefore(fn *program.Function, addr uint64) (written uint32, afterCall bool) {
+	i := slices.IndexFunc(fn.Blocks, func(b program.Block) bool { return b.Start <= addr && addr < b.End })
+	if i < 0 {
+		return 0, false
+	}
+	var inst isa.Inst
+	for at := fn.Blocks[i].Start; at < addr && q.Program.Arch().Decode(q.Program.Image().Bytes(at), at, &inst); at += uint64(inst.Len) {
+		if written |= inst.Writes; inst.Flow == isa.Call || inst.Flow == isa.CallIndirect {
+			written, afterCall = 0, true
+			if r := q.Platform.Convention.IntResults[0]; q.Platform.Arguments().Has(r) {
+				written = 1 << r
+			}
+		}
+	}
+	return written, afterCall
 }

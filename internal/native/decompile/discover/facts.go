@@ -2,6 +2,7 @@ package discover
 
 import (
 	"slices"
+	"sync"
 
 	"rea/internal/native/ctype"
 	"rea/internal/native/decompile/abi"
@@ -25,6 +26,7 @@ type facts struct {
 	// unoptimised code leaves nothing in a result register by design without setting it for the purpose.
 	unoptimised  bool
 	singleFloats bool // it computes with floats but no doubles
+	usesFloats   bool
 	noReturn     bool
 }
 
@@ -79,6 +81,7 @@ type reader struct {
 func (q Query) read(fn *program.Function) *facts {
 	p := q.PlatformOf(fn.Entry)
 	in := &build.Input{Platform: p, Image: q.Program.Image(), Callee: q.bare, Budget: q.Budget(fn.Instructions)}
+	in.Supplied = sync.OnceValue(func() abi.RegSet { return q.supplied(fn, p) })
 	r := reader{
 		facts:    &facts{Platform: p, inputs: map[abi.Place]*input{}, noReturn: fn.NoReturn, callers: q.callersOf(fn, p)},
 		Function: build.Build(build.Lift(in.Image, q.Program.Arch(), fn), in),
@@ -107,6 +110,7 @@ func (q Query) read(fn *program.Function) *facts {
 	}
 	r.readForwards()
 	r.readInputs(stack.Layout)
+	r.Release()
 	return r.facts
 }
 

@@ -28,10 +28,11 @@ type Finder struct {
 	// Budget returns the work that may be spent on a function of so many instructions.
 	Budget func(instructions int) int
 
-	facts   memo[*facts]
-	protos  memo[*abi.Proto]
-	callees memo[build.Callee]
-	leaves  memo[*leaf]
+	functions memo[*program.Function]
+	facts     memo[*facts]
+	protos    memo[*abi.Proto]
+	callees   memo[build.Callee]
+	leaves    memo[*leaf]
 }
 
 // memo remembers a pure function of an address. Two goroutines may both work one answer out.
@@ -67,11 +68,25 @@ func (q Query) Check() {
 
 // Function returns the function that starts at entry, or nil.
 func (q Query) Function(entry uint64) *program.Function {
-	fn, err := q.Program.Function(q.ctx, entry)
-	if q.Check(); err != nil || fn.Entry != entry {
-		return nil
+	return q.functions.get(entry, func() *program.Function {
+		fn, err := q.Program.Function(q.ctx, entry)
+		if q.Check(); err != nil || fn.Entry != entry {
+			return nil
+		}
+		return fn
+	})
+}
+
+// Containing returns the function that starts at or contains addr.
+func (f *Finder) Containing(ctx context.Context, addr uint64) (*program.Function, error) {
+	if fn, ok := f.functions.known.Load(addr); ok && fn.(*program.Function) != nil {
+		return fn.(*program.Function), nil
 	}
-	return fn
+	fn, err := f.Program.Function(ctx, addr)
+	if err == nil {
+		f.functions.known.Store(fn.Entry, fn)
+	}
+	return fn, err
 }
 
 // analyseUpTo is the most code for which the callers of a function are worth waiting for.
@@ -108,7 +123,7 @@ func (f *Finder) PlatformOf(entry uint64) abi.Platform {
 func (q Query) Callee(target uint64) build.Callee {
 	c := q.bare(target)
 	if c.Pending {
-		c.Pending, c.Proto = false, q.Proto(target)
+		c.Pending, c.Proto = false, q.Proto(c.Target)
 	}
 	return c
 }
@@ -116,7 +131,12 @@ func (q Query) Callee(target uint64) build.Callee {
 // bare describes the target of a call as far as that needs no inference.
 func (q Query) bare(target uint64) build.Callee {
 	return q.callees.get(target, func() build.Callee {
-		c := build.Callee{Writes: abi.All()}
+		if final := q.throughStubs(target); final != target {
+			c := q.bare(final)
+			c.Writes = abi.All()
+			return c
+		}
+		c := build.Callee{Writes: abi.All(), Target: target}
 		name := q.Program.NameAt(target)
 		if imp := q.importAt(target); imp != nil {
 			c.Import, name = imp.Name, imp.Name
@@ -135,6 +155,26 @@ func (q Query) bare(target uint64) build.Callee {
 		c.Role = max(c.Role, roleOf(name))
 		return c
 	})
+}
+
+// throughStubs returns the function that a linker's stub jumps to, or target when it is none.
+func (q Query) throughStubs(target uint64) uint64 {
+	img := q.Program.Image()
+	if q.importAt(target) != nil || img.SymbolAt(target) != nil {
+		return target
+	}
+	fn := q.Function(target)
+	if fn == nil || !fn.Thunk {
+		return target
+	}
+	final := fn.ThunkTarget
+	if p, ok := img.Pointer(final); !img.IsCode(final) && ok && img.CodeAt(target).Stub {
+		final = p.Target
+	}
+	if next := q.Function(final); q.importAt(final) == nil && (next == nil || next.Thunk && img.SymbolAt(final) == nil) {
+		return target
+	}
+	return final
 }
 
 func (q Query) importAt(target uint64) *image.Import {
@@ -179,7 +219,7 @@ func (q Query) leaf(entry uint64) *leaf {
 		}
 		for _, r := range fn.Refs {
 			if r.Kind.IsCall() {
-				l.calls, unknown = append(l.calls, r.To), unknown || q.importAt(r.To) != nil
+				l.calls, unknown = append(l.calls, r.To), unknown || q.importAt(r.To) != nil || q.inStubs(r.To)
 			}
 		}
 		// What calls unknown code may write anything, and need only be read for what it pops.
@@ -187,6 +227,7 @@ func (q Query) leaf(entry uint64) *leaf {
 			code := build.Lift(q.Program.Image(), q.Program.Arch(), fn)
 			l.writes, l.pops = code.Writes()
 			l.role, l.register = q.helperRole(fn, code)
+			code.Release()
 		}
 		if unknown {
 			l.writes, l.calls = abi.All(), nil
@@ -235,4 +276,9 @@ func (q Query) writes(entry uint64) abi.RegSet {
 		}
 	}
 	return regs
+}
+
+func (q Query) inStubs(addr uint64) bool {
+	code := q.Program.Image().CodeAt(addr)
+	return code == nil || code.Stub
 }

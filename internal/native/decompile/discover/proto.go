@@ -80,16 +80,27 @@ func (w *walk) resultsOf(entry uint64, depth int) []abi.Slot {
 func (w *walk) slots(f *facts, outputs []*output, given func(uint64, ir.Reg) *abi.Slot) (slots []abi.Slot) {
 	for _, o := range outputs {
 		s := abi.Slot{Place: abi.InRegister(o.reg), Float: f.IsFloat(o.reg), Size: f.sizeOf(o), Type: o.t}
+		opaque := o.opaque || given == nil && len(o.callees) > 0
 		for _, callee := range o.callees {
 			if given == nil || o.byteSized {
 				break
 			}
-			if from := given(callee, o.reg); from != nil && from.Size >= s.Size {
+			if from := given(callee, o.reg); from != nil && from.Size == 0 {
+				opaque = true
+			} else if from != nil && from.Size >= s.Size {
 				if from.Size > s.Size || s.Type == nil {
 					s.Type = from.Type
 				}
 				s.Size, s.Pair = from.Size, from.Pair
 			}
+		}
+		// Zero may be an int or a null pointer, and an unknown function may return either: the callers tell.
+		switch whole := f.callers.readsWhole.Has(o.reg); {
+		case s.Float || s.Pair || o.byteSized:
+		case whole && (opaque || s.Size == 0):
+			s.Size = f.PtrSize
+		case s.Size == 0 && (f.callers.reads.Has(o.reg) || !opaque && !o.untouched):
+			s.Size = 4
 		}
 		slots = append(slots, s)
 	}
@@ -162,6 +173,9 @@ func (w *walk) useOf(entry uint64, f *facts, at abi.Place) use {
 	if w.visited = w.visited[:0]; u.used && u.Size == f.PtrSize && !u.Float {
 		w.reach(&u.Slot, entry, at, 0, maxDepth)
 	}
+	if u.used && u.bits == 0 && !u.Float {
+		u.Type = f.Model.PointerTo(ctype.VoidType())
+	}
 	u.Type = f.fitting(u.Slot)
 	return u
 }
@@ -198,7 +212,11 @@ func (w *walk) follow(u *use, entry uint64, at abi.Place, depth int) {
 		return
 	}
 	if in.bits != 0 {
-		u.add(in.bits, in.t, in.name)
+		name := in.name
+		if depth < maxDepth-1 || depth < maxDepth && (name == "dst" || name == "src") {
+			name = "" // it says little from so far away
+		}
+		u.add(in.bits, in.t, name)
 	}
 	for _, next := range in.forwards {
 		if next.likely {
@@ -260,7 +278,7 @@ func (w *walk) params(entry uint64, f *facts, p *abi.Proto) []abi.Slot {
 	if f.variadic != nil && f.PtrSize == 8 {
 		ints, floats = ints[:f.variadic.Ints], floats[:min(len(floats), f.variadic.Floats)]
 	}
-	stack := w.stackParams(entry, f, p.Pops)
+	stack := upToLastUsed(w.stackParams(entry, f, p.Pops), false)
 	if conv.SharedSlots {
 		for i := range floats {
 			if floats[i].used && !ints[i].used {
@@ -270,18 +288,18 @@ func (w *walk) params(entry uint64, f *facts, p *abi.Proto) []abi.Slot {
 		floats = nil
 	}
 	// A stack parameter means that the registers ran out.
-	full := f.variadic != nil && !conv.VariadicOnStack || len(stack) > 0 && f.PtrSize == 8 && !f.IsGo() && (len(floats) == 0 || !floats[len(floats)-1].used)
+	full := f.variadic != nil && !conv.VariadicOnStack && f.variadic.Ints < len(conv.IntArgs) || len(stack) > 0 && f.PtrSize == 8 && !f.IsGo() && (len(floats) == 0 || !floats[len(floats)-1].used)
 	var slots []abi.Slot
 	if r := conv.IndirectResult; r != ir.NoReg {
 		if u := w.useOf(entry, f, abi.InRegister(r)); u.used && u.Size == 8 {
 			u.Name, u.Type = "result", f.Model.PointerTo(ctype.VoidType())
-			slots = append(slots, u.Slot)
+			slots, p.Results = append(slots, u.Slot), nil
 		}
 	}
 	if f.PtrSize == 4 {
 		ints = slices.DeleteFunc(ints, func(u use) bool { return !u.used })
 	}
-	return slices.Concat(slots, upToLastUsed(ints, full), upToLastUsed(floats, false), upToLastUsed(stack, false))
+	return slices.Concat(slots, upToLastUsed(ints, full), upToLastUsed(floats, false), stack)
 }
 
 func upToLastUsed(uses []use, all bool) (slots []abi.Slot) {

@@ -18,6 +18,8 @@ type output struct {
 	untouched  bool // on some path it is as it was at entry
 	computed   bool // on some path the function itself set it
 	fromCall   bool // on some path it is the result of a declared or an unknown function
+	stored     bool // it has just been stored through a pointer
+	opaque     bool // on some path it is the result of an unknown function, of unknown size
 	callees    []uint64
 	size       uint8 // 0 when nothing tells
 	byteSized  bool  // only its lowest byte was written
@@ -41,6 +43,9 @@ func (r *reader) readResults() {
 		o := output{reg: reg, purposeful: r.Purposeful.Has(reg)}
 		for _, b := range r.Blocks {
 			if b.Kind == ssa.Return {
+				if n := len(b.Effects); n > 0 && b.Effects[n-1].Op == ir.Store {
+					o.stored = o.stored || b.Effects[n-1].Args[1].Core() == returns[b][i].Core()
+				}
 				o.purposeful = o.purposeful || r.accumulated(returns[b][i], needed, 3)
 				r.leaves(returns[b][i], func(v *ssa.Value) { r.readOutput(&o, v) })
 			}
@@ -55,7 +60,7 @@ func (r *reader) readResults() {
 			floats[v.Args[0].Size] = true
 		}
 	}
-	r.singleFloats = floats[4] && !floats[8]
+	r.singleFloats, r.usesFloats = floats[4] && !floats[8], floats[4] || floats[8]
 	chosen := r.choose(func(uint64, ir.Reg) bool { return true })
 	for i := range r.results {
 		o := &r.results[i]
@@ -85,14 +90,21 @@ func (r *reader) accumulated(v *ssa.Value, needed []bool, depth int) bool {
 		return false
 	}
 	if v.Op == ssa.Phi && r.Graph.Loop[v.Block.ID] == v.Block.ID {
-		carried := slices.ContainsFunc(v.Args, func(a *ssa.Value) bool {
-			return a.Op != ir.Insert && slices.Contains(a.Core().Args, v) && a.Op != ssa.Phi
-		})
-		if carried {
+		if slices.ContainsFunc(v.Args, func(a *ssa.Value) bool { return computedFrom(a, v, false, 4) }) {
 			return true
 		}
 	}
 	return slices.ContainsFunc(v.Args, func(a *ssa.Value) bool { return r.accumulated(a, needed, depth-1) })
+}
+
+// computedFrom reports whether v is worked out from phi, and is not just what is left of it.
+func computedFrom(v, phi *ssa.Value, changed bool, depth int) bool {
+	if v == phi || depth == 0 || v.Op == ir.Insert || v.Block != nil && v.Op != ssa.Phi {
+		return v == phi && changed
+	}
+	return slices.ContainsFunc(v.Args, func(a *ssa.Value) bool {
+		return computedFrom(a, phi, changed || v.Op != ssa.Phi && v.Core() == v, depth-1)
+	})
 }
 
 func (r *reader) readOutput(o *output, v *ssa.Value) {
@@ -120,7 +132,7 @@ func (r *reader) readOutput(o *output, v *ssa.Value) {
 		case c.Proto != nil:
 			o.fromCall, o.size, o.values = true, max(o.size, from.Size), append(o.values, v)
 		case o.reg == r.Results()[0]:
-			o.fromCall = true
+			o.fromCall, o.opaque = true, true
 		}
 		return
 	}
@@ -154,6 +166,8 @@ func (r *reader) integerSize(o *output, v *ssa.Value) uint8 {
 		}
 	})
 	switch {
+	case v.IsConst(0):
+		return 0
 	case v.Op == ir.ZeroExt, v.Op == ir.Const && v.Imm>>32 == 0:
 		return 4
 	case v.Op == ir.Select:
@@ -220,7 +234,7 @@ func (f *facts) strength(o *output, gives func(uint64, ir.Reg) bool) int {
 	switch {
 	case f.callers.reads.Has(o.reg) && (o.computed || o.fromCall || len(o.callees) > 0):
 		return wanted
-	case broken && (!o.purposeful || !f.unoptimised || o.reg != f.Results()[0] || len(o.callees) > given):
+	case broken && (!o.purposeful || o.spoilt && !f.unoptimised || o.reg != f.Results()[0] || len(o.callees) > given):
 		return none
 	case o.purposeful && o.computed:
 		return purposeful
@@ -228,7 +242,7 @@ func (f *facts) strength(o *output, gives func(uint64, ir.Reg) bool) int {
 		return none
 	case (o.fromCall || given > 0) && !(o.computed && f.unoptimised):
 		return passedOn
-	case o.computed && !f.unoptimised:
+	case o.computed && (!f.unoptimised || o.stored) && (!f.IsFloat(o.reg) || f.usesFloats):
 		return leftOver
 	case o.untouched && !o.computed && !f.unoptimised && !f.callers.known:
 		return unchanged

@@ -184,6 +184,7 @@ func (e *emitter) rounder(op string, x, c *ssa.Value) (string, *ssa.Value) {
 	}
 	counts := prominence(x) == 5
 	switch {
+	case op == ">" && n%10 != 9:
 	case (op == "<=" || op == ">") && (roundness(n+1) > roundness(n) || counts && n > 1 && roundness(n) == 0):
 		return [...]string{"<", ">="}[len(op)%2], e.f.Const(c.Size, uint64(n+1))
 	case (op == "<" || op == ">=") && n > 0 && roundness(n-1) > roundness(n) && !counts:

@@ -159,7 +159,7 @@ func (e *emitter) variable(v *ssa.Value) *syntax.Var {
 		l.Type, l.stem = abi.ResultType(e.types.Results(v)), "results"
 	case declared >= 0:
 		l.Type = e.types.Declared[l.Values[declared]]
-	case !slices.ContainsFunc(l.Values, func(x *ssa.Value) bool { return !x.IsBool() }):
+	case !slices.ContainsFunc(l.Values, func(x *ssa.Value) bool { return !x.IsBool() || x.Op == ir.And && x.Args[1].Op == ir.Const }):
 		l.Type = ctype.BoolType()
 	default:
 		l.Type = e.types.Of(v)
@@ -216,6 +216,9 @@ func (e *emitter) statement(v *ssa.Value) *expr {
 	case ir.Store:
 		to := e.place(v.Args[0], v.Args[1], nil, true)
 		x := e.as(v.Args[1], to.Type)
+		if x.Kind == syntax.Number && x.Text[0] == '\'' && (to.Kind == syntax.Arrow || to.Kind == syntax.Member) {
+			x = e.number(x.Int) // a byte in a struct is seldom text
+		}
 		e.observe(Use{Kind: Stored, At: v, Value: v.Args[1], Expr: x, Target: to})
 		return assign(to, x)
 	case ir.MemCopy, ir.MemFill:

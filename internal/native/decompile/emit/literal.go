@@ -89,6 +89,9 @@ func (e *emitter) mask(v *ssa.Value, and bool) *expr {
 	if inverse := ^v.Imm & ir.Mask(v.Size); and && inverse < v.Imm && inverse <= math.MaxInt32 && (inverse < 1<<16 && v.Size >= 4 || bits.OnesCount64(inverse) <= 2) {
 		return syntax.New(syntax.Unary, "~", e.types.Int(4, true), e.hex(inverse))
 	}
+	if v.Size == 1 && and && (v.Imm == 31 || v.Imm == 63) {
+		return e.unsigned(v.Imm) // most often the amount of a shift
+	}
 	return e.hex(v.Imm)
 }
 
@@ -105,6 +108,10 @@ func character(x *expr) *expr {
 // typedConstant returns the literal for v where one of that integer type is expected.
 func (e *emitter) typedConstant(v *ssa.Value, t *ctype.Type) *expr {
 	u := t.Under()
+	if u.Kind == ctype.Bool && v.Imm <= 1 {
+		e.Enums = append(e.Enums, t)
+		return &expr{Kind: syntax.Word, Text: strconv.FormatBool(v.Imm == 1), Type: t}
+	}
 	if u.Kind == ctype.Enum {
 		if name, ok := u.ValueName(v.Int()); ok && v.Size <= 4 {
 			e.Enums = append(e.Enums, t)

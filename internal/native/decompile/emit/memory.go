@@ -246,7 +246,7 @@ func (e *emitter) addressOf(p path) *expr {
 		return syntax.New(syntax.Binary, "-", t, base, e.number(-index.Int))
 	case index.Is(syntax.Unary, "-"):
 		return syntax.New(syntax.Binary, "-", t, base, index.Args[0])
-	case index.Kind == syntax.Binary:
+	case index.Kind == syntax.Binary && base.Kind != syntax.Cast:
 		return syntax.New(syntax.Unary, "&", t, x)
 	}
 	return syntax.New(syntax.Binary, "+", t, base, index)

@@ -152,7 +152,7 @@ func accumulates(values []*ssa.Value) (role string) {
 				zero = true
 			case adds && (a.Args[1].IsConst(1) || a.Args[1].Core().IsBool()):
 				role = cmp.Or(role, "count")
-			case adds:
+			case adds && a.Args[1].Op != ir.Const:
 				role = "sum"
 			case a.Op != ssa.Phi:
 				return ""

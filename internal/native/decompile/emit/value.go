@@ -76,7 +76,7 @@ func (e *emitter) null() *expr {
 
 // unknown spells a value that the function was not given in any way that C knows.
 func (e *emitter) unknown(v *ssa.Value, want *ctype.Type) *expr {
-	if v.Op == ir.Undef {
+	if v.Op == ir.Undef || v.Op == ssa.Entry && ir.Reg(v.Imm) != ir.NoReg && e.Arguments().Has(ir.Reg(v.Imm)) {
 		return e.literal(e.f.Const(v.Size, 0), want)
 	}
 	name := "stack_guard"
@@ -249,7 +249,7 @@ func (e *emitter) shiftLeft(v *ssa.Value) *expr {
 func (e *emitter) shift(v *ssa.Value) *expr {
 	x, n := v.Args[0], v.Args[1]
 	if v.Op == ir.Shl {
-		if n.Op == ir.Const && n.Imm <= 3 {
+		if op := x.Core().Op; n.Op == ir.Const && n.Imm <= 3 && (op < ir.And || op > ir.RotR) {
 			return e.wrapping("*", e.integer(x), e.number(1<<n.Imm), v.Size)
 		}
 		return e.shiftLeft(v)

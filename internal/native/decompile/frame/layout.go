@@ -162,6 +162,10 @@ func (a *analysis) layout(live []*ssa.Value, declared []Object) *Layout {
 
 func (l *Layout) add(at int64, e *Extent, extents map[*ssa.Value]*Extent) {
 	o := &Object{Start: at + max(e.Low, -maxObject), End: at + min(max(e.High, 1), maxObject), Open: e.Open, stride: e.Stride, backward: e.Backward}
+	if !e.Used && len(e.Meets) == 0 {
+		l.ends[at] = at - 1
+		return
+	}
 	for _, other := range e.Meets {
 		there := int64(other.Imm)
 		if !e.Used && extents[other].Used {
@@ -219,6 +223,8 @@ func (a *analysis) together(low, high *Object) bool {
 		return false
 	case low.stride > 0 && distance < max(2*low.stride+1, 8):
 		return true // too short to be an array: a[i-1], or another member of the same element
+	case low.stride > 0 && high.stride > 0 && distance <= 32 && !a.unoptimised:
+		return true // the lanes of a vectorised loop
 	case high.stride > 0 && distance <= max(high.stride, 4):
 		return true // a walk that starts at the second element
 	}

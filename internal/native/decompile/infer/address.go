@@ -80,6 +80,8 @@ func (t *Types) likelihood(v *ssa.Value, depth int) int {
 	switch {
 	case v.Op == ssa.Frame || v.Op == ir.Addr || v.Op == ssa.Import:
 		return 100
+	case v.Op == ir.ZeroExt || v.Op == ir.SignExt:
+		return 0
 	case c.pointer:
 		return 50
 	case v.Op == ir.Const || c.float:

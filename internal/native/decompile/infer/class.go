@@ -22,10 +22,13 @@ type class struct {
 	float   bool
 	pointer bool
 	integer bool
-	shape   *shape
-	decl    *ctype.Type
-	hint    string
-	t       *ctype.Type
+	// computed is set when anything is done with it but to move it and test it for equality.
+	computed bool
+	passed   bool // it comes from the caller or from a callee
+	shape    *shape
+	decl     *ctype.Type
+	hint     string
+	t        *ctype.Type
 }
 
 type shape struct {
@@ -108,6 +111,7 @@ func unify(a, b *class) {
 	b.parent = a
 	shareSign(a, b)
 	a.float, a.pointer, a.integer = a.float || b.float, a.pointer || b.pointer, a.integer || b.integer
+	a.computed, a.passed = a.computed || b.computed, a.passed || b.passed
 	a.decl, a.hint = cmp.Or(a.decl, b.decl), cmp.Or(a.hint, b.hint)
 	if a.shape == nil {
 		a.shape = b.shape

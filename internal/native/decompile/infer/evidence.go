@@ -110,11 +110,13 @@ func expect(c *class, decl *ctype.Type) {
 		case elem.Under().Kind == ctype.Void:
 		case elem.Size() == 1 && elem.Under().Signed:
 			s.text = true
+		case elem.Kind == ctype.Integer && elem.Bytes == u.Bytes: // it may well be a pointer
 		case s.decl == nil:
 			s.decl = elem
 		}
 	case u.Signed:
 		c.signs().sign++
+		c.computed = true
 	default:
 		c.signs().sign--
 	}
@@ -122,6 +124,13 @@ func expect(c *class, decl *ctype.Type) {
 
 func (t *Types) observe(v *ssa.Value) {
 	c := t.class(v)
+	if op := v.Op; op >= ir.Add && op < ir.Eq || op > ir.Ne && op < ir.Select || op >= ir.FAdd && op <= ir.MemFill {
+		c.computed = true
+		for _, a := range v.Args {
+			t.class(a).computed = true
+		}
+	}
+	c.passed = c.passed || v.Op == ssa.Param || v.Op == ssa.Entry || v.Op == ssa.Result
 	switch op := v.Op; {
 	case op == ssa.Phi || op == ir.Select:
 		t.observeMerge(v)
@@ -286,6 +295,9 @@ func (t *Types) observeComparison(v *ssa.Value) {
 		}
 		t.vote(-2, x, y)
 	}
+	if y.Op == ir.Const && y.Imm != 0 {
+		t.class(x).computed = true
+	}
 	if y.Op == ir.Const && y.Size >= 4 && y.Int() < 0 && y.Int() > -256 {
 		t.vote(1, x)
 	}
@@ -396,6 +408,9 @@ func (t *Types) access(v *ssa.Value) {
 			expect(t.class(moved), decl.Type)
 		}
 		t.class(moved).hint = cmp.Or(decl.Name, t.class(moved).hint)
+	}
+	if moved.Op == ir.Const && moved.Imm != 0 {
+		f.class.find().computed = true
 	}
 	if moved.Op == ssa.Frame || moved.Op == ir.Addr {
 		f.class.target().text = f.class.target().text || t.class(moved).target().text

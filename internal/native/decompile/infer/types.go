@@ -39,7 +39,18 @@ func (c *class) isFloat() bool {
 }
 
 // IsPointer reports whether v is taken to be a pointer.
-func (t *Types) IsPointer(v *ssa.Value) bool { return t.class(v).pointer && v.Size == t.PtrSize }
+func (t *Types) IsPointer(v *ssa.Value) bool {
+	c := t.class(v)
+	if c.decl != nil {
+		return c.decl.Pointee() != nil
+	}
+	return c.pointer && v.Size == t.PtrSize || t.isHandle(c)
+}
+
+// isHandle reports whether a class is a word that is only handed on, which is most often a pointer.
+func (t *Types) isHandle(c *class) bool {
+	return c.size == 8 && t.PtrSize == 8 && c.passed && !c.computed && !c.integer && !c.float && c.signs().sign == 0
+}
 
 // IsSigned reports whether v, as an integer, is taken to be signed.
 func (t *Types) IsSigned(v *ssa.Value) bool { return t.class(v).signs().sign >= 0 }
@@ -59,6 +70,8 @@ func (t *Types) typeOf(c *class) *ctype.Type {
 		c.t = t.Model.PointerTo(t.elementOf(c.target()))
 	case c.isFloat():
 		c.t = ctype.FloatType(int(c.size))
+	case t.isHandle(c):
+		c.t = t.Model.PointerTo(ctype.VoidType())
 	default:
 		c.t = t.Int(c.size, c.signs().sign >= 0)
 	}
@@ -120,7 +133,7 @@ func (s *shape) fits(decl *ctype.Type) bool {
 		return decl.Size() == 0 && len(s.fields) == 0 || decl.IsRecord()
 	}
 	return !slices.ContainsFunc(s.fields, func(f *field) bool {
-		return int64(f.size) != decl.Size() || f.offset != 0 && s.stride == 0 && !f.indexed
+		return int64(f.size) != decl.Size() || f.offset != 0 && s.stride == 0 && !f.indexed || f.class.find().pointer && decl.Pointee() == nil
 	})
 }
 

@@ -218,6 +218,13 @@ func (m *Maker) logicPair(op ir.Op, x, y value) value {
 		case op == ir.And && !strict && y == m.Binary(ir.Ne, a, b):
 			return m.Binary(x.Op-1, a, b)
 		}
+		// x < 1 has become x <= 0.
+		if x.Op == ir.LeS && op == ir.Or && b.IsConst(0) && y == m.WithConst(ir.Eq, a, 1) {
+			return m.WithConst(ir.LeS, a, 1)
+		}
+		if x.Op == ir.LtS && op == ir.And && a.IsConst(0) && y == m.WithConst(ir.Ne, b, 1) {
+			return m.Binary(ir.LtS, m.Const(b.Size, 1), b)
+		}
 	case ir.BoolNot:
 		if x.Args[0] == y {
 			return m.boolean(op != ir.And)
@@ -226,6 +233,13 @@ func (m *Maker) logicPair(op ir.Op, x, y value) value {
 			return m.Unary(ir.BoolNot, m.Binary(ir.Xor, x.Args[0], y))
 		}
 	case ir.Eq, ir.Ne:
+		// Both halves of "below or equal" may have become tests for equality.
+		if a, c, ok := byConst(x, x.Op); ok && x.Args[1].Int() <= 0 && (op == ir.Or) == (x.Op == ir.Eq) && op != ir.Xor && y == m.WithConst(x.Op, a, c+1) {
+			if within := m.WithConst(ir.LeU, m.WithConst(ir.Sub, a, c), 1); op == ir.Or {
+				return within
+			}
+			return m.Binary(ir.LtU, m.Const(a.Size, 1), m.WithConst(ir.Sub, a, c))
+		}
 		if y.Op == inverse(x.Op) && y == m.Unary(ir.BoolNot, x) {
 			return m.boolean(op != ir.And)
 		}

@@ -12,6 +12,7 @@ type counter struct {
 	from, to value
 	less     ir.Op // ir.LtS or ir.LtU
 	tested   value // the phi that the machine code tests
+	through  bool  // it runs for i <= to
 	guarded  bool  // the loop's guard is from < to
 }
 
@@ -46,7 +47,11 @@ func (l *loop) findCounter(test value) *counter {
 			}
 			continue
 		}
-		if c := l.guardedCounter(phi); c != nil && l.spans(c, distance, step) {
+		c := l.guardedCounter(phi)
+		if c != nil && c.through {
+			distance = l.WithConst(ir.Sub, distance, uint64(step))
+		}
+		if c != nil && l.spans(c, distance, step) {
 			return c
 		}
 	}
@@ -77,6 +82,8 @@ func (l *loop) guardedCounter(phi value) *counter {
 		c.from, c.to = g.Args[0], g.Args[1]
 	case (g.Op == ir.LeS || g.Op == ir.LeU) && g.Args[0].Op == ir.Const && g.Args[0].Int() > 0:
 		c.from, c.to, c.less = l.WithConst(ir.Sub, g.Args[0], 1), g.Args[1], g.Op-1
+	case g.Op == ir.LeS:
+		c.from, c.to, c.less, c.through = g.Args[0], g.Args[1], ir.LtS, true
 	case g.Op == ir.Ne && g.Args[1].IsConst(0):
 		c.from, c.to, c.less = g.Args[1], g.Args[0], ir.LtU
 	default:
@@ -141,7 +148,7 @@ func (l *loop) opened(c *counter, v value) value {
 	wide := func(x value) value { return l.Resize(c.extension(), v.Size, x) }
 	count := l.Binary(ir.Sub, c.to, c.from)
 	if v.Op == ir.ZeroExt || c.less == ir.LtS && c.from.NonNegative() {
-		if rest := l.Binary(ir.Sub, v.Args[0], count); rest.IsConst(0) || rest.IsConst(^uint64(0)) {
+		if rest := l.Binary(ir.Sub, v.Args[0], count); rest.IsConst(0) || rest.IsConst(^uint64(0)) && !c.through || rest.IsConst(1) && c.less == ir.LtS && c.from.NonNegative() && v.Op == ir.ZeroExt {
 			return l.WithConst(ir.Add, l.Binary(ir.Sub, wide(c.to), wide(c.from)), uint64(rest.Int()))
 		}
 		if v.Args[0] == c.to && c.from.NonNegative() {
@@ -158,7 +165,7 @@ func (l *loop) count(top *ssa.Block, c *counter) {
 	i := l.NewPhi(top, c.to.Size)
 	i.Home, i.Args = c.tested.Home, []value{c.from, c.from}
 	i.Args[l.back] = l.WithConst(ir.Add, i, 1)
-	top.Controls[0] = l.Binary(c.less, i, c.to)
+	top.Controls[0] = l.Binary(c.less+ir.Op(boolInt(c.through)), i, c.to)
 	for _, phi := range phis {
 		step, start := l.step(phi), phi.Args[l.entry]
 		if step == 0 || phi != c.tested && (phi.Size < 8 && step != 1 || phi.Size < 4) {

@@ -277,6 +277,7 @@ func (l *loop) skipsLikeExit() bool {
 func (l *loop) moveTest(test value) *ssa.Block {
 	body, top := l.header, l.NewBlock(l.latch.End)
 	top.Kind, top.Controls, top.Succs = ssa.If, []value{test}, []*ssa.Block{body, l.exit}
+	top.TestsFirst = true
 	top.Phis, top.Preds, body.Phis, body.Preds = body.Phis, body.Preds, nil, []*ssa.Block{top}
 	for _, phi := range top.Phis {
 		phi.Block = top
@@ -287,11 +288,11 @@ func (l *loop) moveTest(test value) *ssa.Block {
 	return top
 }
 
-// SinkLoads moves loads into the loop header whose phi is all that uses them, so that "c = *s" is said once.
+// SinkLoads moves loads into the block whose phi is all that uses them, so that "c = *s" is said once.
 func (m *Maker) SinkLoads() {
 	uses := m.Uses(m.Sweep())
 	for _, b := range m.Blocks {
-		if m.Graph.Loop[b.ID] != b.ID || len(b.Preds) != 2 {
+		if m.Graph.Loop[b.ID] == b.ID && len(b.Preds) != 2 {
 			continue
 		}
 		for _, phi := range b.Phis {
@@ -311,13 +312,20 @@ func (m *Maker) SinkLoads() {
 func (m *Maker) sharedAddress(phi value, uses []int32) value {
 	b := phi.Block
 	for i, a := range phi.Args {
-		if a.Op != ir.Load || a.Block != b.Preds[i] || int(a.ID) >= len(uses) || uses[a.ID] != 1 {
+		if a.Op != ir.Load || a.Block != b.Preds[i] || int(a.ID) >= len(uses) || uses[a.ID] != 1 && m.Dominates(b, a.Block) {
 			return nil
 		}
 		after := a.Block.Effects[slices.Index(a.Block.Effects, a):]
 		if slices.ContainsFunc(after, func(v value) bool { return v.Op != ir.Load }) {
 			return nil
 		}
+	}
+	if m.Graph.Loop[b.ID] != b.ID {
+		addr := phi.Args[0].Args[0]
+		if slices.ContainsFunc(phi.Args, func(a value) bool { return a.Args[0] != addr || uses[a.ID] != 1 }) {
+			return nil
+		}
+		return addr
 	}
 	l := &loop{Maker: m, header: b}
 	if m.Dominates(b, b.Preds[0]) {

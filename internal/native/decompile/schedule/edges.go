@@ -51,7 +51,7 @@ func shareEdges(f *ssa.Func, b *ssa.Block) {
 // instead, as in "while (--n != 0)", so that the old value need not be kept.
 func testNextValue(m *rules.Maker, header *ssa.Block) {
 	for i, latch := range header.Preds {
-		if latch.Kind != ssa.If {
+		if !testsLast(m.Func, latch, header) {
 			continue
 		}
 		test := latch.Controls[0]
@@ -68,4 +68,9 @@ func testNextValue(m *rules.Maker, header *ssa.Block) {
 			}
 		}
 	}
+}
+
+// testsLast reports whether a block is the test at the bottom of the loop that header starts.
+func testsLast(f *ssa.Func, latch, header *ssa.Block) bool {
+	return latch.Kind == ssa.If && !latch.TestsFirst && latch.ID < len(f.Graph.Loop) && f.Graph.Loop[latch.ID] == header.ID
 }

@@ -79,21 +79,29 @@ func (p *Plan) seed(b *ssa.Block) {
 		p.info[v.ID].position = i
 	}
 	for _, v := range b.Controls {
-		p.use(v, nil, site{b, len(b.Effects)}, 1).notAddress = true
+		p.use(v, nil, site{b, len(b.Effects)}, 1, true).notAddress = true
 	}
 	for _, phi := range b.Phis {
 		for i, a := range phi.Args {
 			pred := b.Preds[i]
 			at := site{pred, len(pred.Effects) + 1}
 			// Before the test at the bottom of a loop, it leaves the way back empty: that is a do-while.
-			if latch := pred.Preds; len(latch) == 1 && pred.IsEmpty() && pred.ID >= b.ID && latch[0].Kind == ssa.If &&
+			if latch := pred.Preds; len(latch) == 1 && pred.IsEmpty() && pred.ID >= b.ID && testsLast(p.f, latch[0], b) && testsNext(latch[0], b, i) &&
 				len(a.Core().Args) > 0 && a.Block == nil && !mentions(latch[0].Controls[0], phi, a, 6) {
 				at, p.info[a.ID].early = site{latch[0], len(latch[0].Effects)}, true
 			}
-			info := p.use(a, phi, at, 1)
+			info := p.use(a, phi, at, 1, true)
 			info.notAddress, info.feedsPhi = true, true
 		}
 	}
+}
+
+// testsNext reports whether a latch's condition reads what the phis of its header are about to become.
+func testsNext(latch, header *ssa.Block, edge int) bool {
+	return slices.ContainsFunc(header.Phis, func(phi *ssa.Value) bool {
+		next := phi.Args[edge]
+		return next.Op != ir.Const && next != phi && mentions(latch.Controls[0], next, nil, 6)
+	})
 }
 
 // mentions reports whether v reads leaf other than through except.
@@ -104,20 +112,21 @@ func mentions(v, leaf, except *ssa.Value, depth int) bool {
 	return v != except && v.Block == nil && depth > 0 && slices.ContainsFunc(v.Args, func(a *ssa.Value) bool { return mentions(a, leaf, except, depth-1) })
 }
 
-func (p *Plan) use(v, user *ssa.Value, at site, times int) *placement {
+// use counts a use. It is exact when it is at the site, and not just somewhere past it.
+func (p *Plan) use(v, user *ssa.Value, at site, times int, exact bool) *placement {
 	info := &p.info[v.ID]
 	info.uses, info.user = min(info.uses+times, 1<<20), user
 	switch {
 	case len(v.Args) == 0 || v.Op == ssa.Phi:
 	case info.block == nil:
-		info.site, info.usedAtSite = at, true
+		info.site, info.usedAtSite = at, exact
 	case info.block == at.block:
-		info.index, info.usedAtSite = min(info.index, at.index), true
+		info.index, info.usedAtSite = min(info.index, at.index), info.usedAtSite || exact
 	default:
 		switch common := p.f.Blocks[p.f.Graph.Common(info.block.ID, at.block.ID)]; common {
 		case info.block:
 		case at.block:
-			info.site, info.usedAtSite = at, true
+			info.site, info.usedAtSite = at, exact
 		default:
 			info.site, info.usedAtSite = site{common, len(common.Effects)}, false
 		}
@@ -155,10 +164,7 @@ func (p *Plan) decide(v *ssa.Value, singleResult func(*ssa.Value) bool) {
 		info.named, info.site = v.Op == ssa.Alloca, own
 	}
 	for i, a := range v.Args {
-		arg := p.use(a, v, info.site, times)
-		if !info.named && !info.usedAtSite && v.Block == nil && arg.block == info.block && arg.uses == times {
-			arg.usedAtSite = false
-		}
+		arg := p.use(a, v, info.site, times, info.named || info.usedAtSite || v.Block != nil)
 		formsAddress := i == 0 && (v.Op == ir.Load || v.Op == ir.Store) || !info.named && !info.notAddress && (v.Op == ir.Add || v.Op == ir.Sub)
 		arg.notAddress = arg.notAddress || !formsAddress
 		shortCircuits := (v.Op == ir.And || v.Op == ir.Or) && v.IsBool() || v.Op == ir.Select && i > 0
@@ -181,22 +187,22 @@ func (p *Plan) repeats(v *ssa.Value) bool {
 		return true
 	case info.feedsPhi && info.usedAtSite:
 		return false
-	case v.Op == ir.Add && v.Args[1].IsFixed():
-		return info.uses <= 2 && simple(v.Args[0]) || !info.usedAtSite
+	case v.Op == ir.Add && v.Args[1].IsFixed() && (info.uses <= 2 && simple(v.Args[0]) || !info.usedAtSite):
+		return true
 	case v.Op == ir.BoolNot:
 		return true
 	case len(v.Args) > 2 || v.Imm != 0 && v.Op != ir.Extract:
 		return false
 	}
 	cheap := !slices.ContainsFunc(v.Args, func(a *ssa.Value) bool { return !simple(a) })
-	return cheap && (ssa.IsComparison(v.Op) || !info.usedAtSite) || !info.usedAtSite && v.Args[len(v.Args)-1].Op == ir.Const && info.uses <= 3
+	return cheap && (ssa.IsComparison(v.Op) || !info.usedAtSite) || !info.usedAtSite && info.uses <= 3 && operators(v, 4) <= 3
 }
 
 // moves reports whether a load or a call can be written where its one use is.
 func (p *Plan) moves(v *ssa.Value) bool {
 	info := &p.info[v.ID]
 	isCall := v.Op == ssa.Result
-	if info.uses != 1 || isCall && (info.conditional || info.block != v.Block || info.index > len(v.Block.Effects)) {
+	if info.uses != 1 || isCall && (info.conditional || info.block != v.Block) {
 		return false
 	}
 	// What v is an operand of comes after it wherever it goes; a call among them takes v along.
@@ -341,4 +347,17 @@ func (p *Plan) Reads(v *ssa.Value, visit func(*ssa.Value)) {
 	} else {
 		p.Operands(v, visit)
 	}
+}
+
+// operators counts what it takes to write v from variables, up to a depth.
+func operators(v *ssa.Value, depth int) (n int) {
+	if v = v.Core(); v.Block != nil || len(v.Args) == 0 {
+		return 0
+	}
+	for _, a := range v.Args {
+		if depth > 0 {
+			n += operators(a, depth-1)
+		}
+	}
+	return n + 1
 }

@@ -29,6 +29,7 @@ type Block struct {
 	ID           int
 	Kind         Kind
 	HasDefault   bool
+	TestsFirst   bool   // it is the test at the top of a loop, even if the body has nothing else
 	Start, End   uint64 // the addresses of its first and last instructions
 	Phis         []*Value
 	Effects      []*Value

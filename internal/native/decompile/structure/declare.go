@@ -2,6 +2,7 @@ package structure
 
 import (
 	"slices"
+	"strings"
 
 	"rea/internal/native/decompile/syntax"
 )
@@ -160,6 +161,7 @@ func (b *block) insert() {
 	}
 	var list stmts
 	for i, s := range *b.list {
+		slices.SortStableFunc(b.before[i], func(x, y *syntax.Stmt) int { return strings.Compare(x.Var.Type.String(), y.Var.Type.String()) })
 		list = append(append(list, b.before[i]...), s)
 	}
 	*b.list = slices.Clip(list)

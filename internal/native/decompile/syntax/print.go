@@ -193,14 +193,34 @@ func (p *printer) signature(d *Definition) {
 func (p *printer) block(list []*Stmt) {
 	p.end()
 	p.depth++
-	for i, s := range list {
-		if s.Kind == Labelled {
+	for i := 0; i < len(list); i++ {
+		switch s := list[i]; {
+		case s.Kind == Labelled:
 			p.label(s, i+1 == len(list) || list[i+1].Kind == Declare)
-		} else {
+		case s.Kind == Declare && s.X == nil:
+			i += p.declarations(list[i:]) - 1
+		default:
 			p.stmt(s)
 		}
 	}
 	p.depth--
+}
+
+// declarations prints, on one line, the first variables of the list that have the same plain type, and returns how many.
+func (p *printer) declarations(list []*Stmt) (n int) {
+	t := list[0].Var.Type
+	before, after, _ := strings.Cut(t.Declare(marker), marker)
+	p.simple(list[0])
+	for n = 1; after == "" && n < len(list) && len(p.text) < wrapAt-20; n++ {
+		if s := list[n]; s.Kind != Declare || s.X != nil || s.Var.Type.String() != t.String() {
+			break
+		}
+		p.write(", " + before[len(strings.TrimRight(before, "*")):])
+		p.variable(list[n].Var)
+	}
+	p.write(";")
+	p.end()
+	return n
 }
 
 func (p *printer) label(s *Stmt, needsStatement bool) {

@@ -87,7 +87,7 @@ func (p *printer) binary(e *Expr) {
 		p.write(" ")
 	}
 	p.write(e.Text)
-	if level <= precAndAnd || level <= precSum && len(p.text) > wrapAt {
+	if level <= precAndAnd || (level == precSum || level == precOr || level == precXor) && len(p.text) > wrapAt-20 && len(e.Args[1].Args) > 0 {
 		p.space(e.Args[1])
 	} else {
 		p.write(" ")
