@@ -166,3 +166,20 @@ func (d *Decompiler) declared(addr uint64) *ctype.Type {
 	}
 	return nil
 }
+
+// countedStrings returns the strings with no terminator that the function refers to. Of two at one address, it has the longer.
+func (j *job) countedStrings() map[uint64]string {
+	var texts map[uint64]string
+	for _, r := range j.fn.Refs {
+		if r.Length == 0 || r.Length > maxLiteral {
+			continue
+		}
+		if s, ok := j.program.StringFor(r); ok && !s.Terminated && len(s.Text) > len(texts[r.To]) {
+			if texts == nil {
+				texts = map[uint64]string{}
+			}
+			texts[r.To] = s.Text
+		}
+	}
+	return texts
+}

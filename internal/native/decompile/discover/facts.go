@@ -110,6 +110,9 @@ func (q Query) read(fn *program.Function) *facts {
 	}
 	r.readForwards()
 	r.readInputs(stack.Layout)
+	if p.IsGo() {
+		r.keepGoArguments(q.spilledArguments(fn, p))
+	}
 	r.Release()
 	return r.facts
 }
@@ -209,7 +212,9 @@ func (r *reader) readInputs(layout *frame.Layout) {
 		}
 		in := r.input(at)
 		if in.bits |= demand[whole.ID]; in.t == nil || v.Size == rules.SizeFor(in.bits) {
-			in.t, in.name = types.Outward(v), types.Hint(v)
+			if in.t, in.name = types.Outward(v), types.Hint(v); types.IsHandle(v) {
+				in.t = nil // its callees may know better
+			}
 		}
 	}
 	r.typeResults(types)

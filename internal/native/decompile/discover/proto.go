@@ -162,6 +162,9 @@ func (w *walk) useOf(entry uint64, f *facts, at abi.Place) use {
 	u := use{Slot: abi.Slot{Place: at}}
 	w.visited = w.visited[:0]
 	w.follow(&u, entry, at, maxDepth)
+	if in := f.inputs[at]; f.IsGo() && in != nil && in.bits != 0 {
+		u.bits = in.bits
+	}
 	if u.Size = rules.SizeFor(u.bits); u.bits == 0 {
 		u.Size = f.PtrSize
 	}
@@ -173,7 +176,7 @@ func (w *walk) useOf(entry uint64, f *facts, at abi.Place) use {
 	if w.visited = w.visited[:0]; u.used && u.Size == f.PtrSize && !u.Float {
 		w.reach(&u.Slot, entry, at, 0, maxDepth)
 	}
-	if u.used && u.bits == 0 && !u.Float {
+	if u.used && u.Type == nil && u.Size == 8 && !u.Float && !f.IsGo() {
 		u.Type = f.Model.PointerTo(ctype.VoidType())
 	}
 	u.Type = f.fitting(u.Slot)

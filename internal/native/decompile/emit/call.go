@@ -63,7 +63,9 @@ func (e *emitter) call(v *ssa.Value) *expr {
 		var a *expr
 		switch {
 		case i < len(t.Params):
-			a = e.as(arg, t.Params[i].Type)
+			if a = e.as(arg, t.Params[i].Type); arg.IsConst(^uint64(0)) && arg.Size == 4 && a.Kind == syntax.Number && a.Type.IsInteger() {
+				a = e.number(-1)
+			}
 			if name := t.Params[i].Name; (name == "c" || name == "ch") && c.Import != "" {
 				a = character(a)
 			}

@@ -102,6 +102,9 @@ func (e *emitter) equality(v *ssa.Value, loose bool) *expr {
 // equalIntegers returns two integers that are equal exactly when x and y are, with as few casts as can be.
 func (e *emitter) equalIntegers(x, y *ssa.Value) (a, b *expr) {
 	a = e.integer(x)
+	if y.Op == ir.Const && y.Int() < 0 && y.Int() >= -16 && x.Size >= 4 && a.Type.Size() == int64(x.Size) && a.Type.Under().Kind != ctype.Enum {
+		return a, e.number(y.Int())
+	}
 	if y.Op == ir.Const {
 		signed := fits(a, x, true) && (y.Int() > -1<<16 || !fits(a, x, false)) || !fits(a, x, false) && y.Int() > -1<<16 && x.Size >= 4
 		if a, b = e.toExact(a, x, signed), e.constant(y, signed); a.Type.Under().Kind == ctype.Enum {

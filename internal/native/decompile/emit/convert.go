@@ -37,7 +37,7 @@ func isSigned(t *ctype.Type) bool {
 
 func (e *emitter) cast(t *ctype.Type, x *expr) *expr {
 	// An integer cast that the new one cuts down again says nothing.
-	for x.Kind == syntax.Cast && (t.IsInteger() && x.Type.IsInteger() && x.Args[0].Type.IsInteger() && x.Type.Size() >= t.Size() ||
+	for x.Kind == syntax.Cast && (t.IsInteger() && x.Type.IsInteger() && !isFloat(x.Args[0].Type) && x.Type.Size() >= t.Size() && (x.Args[0].Type.IsInteger() || x.Type.Size() == t.Size()) ||
 		isPointer(t) && isPointer(x.Type) && isPointer(x.Args[0].Type)) {
 		x = x.Args[0]
 	}

@@ -22,6 +22,8 @@ type Input struct {
 	Types *infer.Types
 	// SourceName returns what debug information calls a value, or "". It may be nil.
 	SourceName func(*ssa.Value) string
+	// Counted has the strings that the function uses with a length, as Go and Rust do, by address.
+	Counted map[uint64]string
 	// Observe, which may be nil, is told of each value that leaves the function.
 	Observe func(Use)
 	// Effort bounds the search for a form with fewer gotos.

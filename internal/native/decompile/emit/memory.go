@@ -81,6 +81,9 @@ func unprototyped(result *ctype.Type) *ctype.Type {
 
 // text returns a string literal for an address that is surely within one, or nil.
 func (e *emitter) text(a infer.Address, want *ctype.Type, reads int64) *expr {
+	if text, ok := e.Counted[a.Base.Imm]; ok && a.Base.Op == ir.Addr && reads == 0 && len(a.Terms) == 0 {
+		return &expr{Kind: syntax.String, Text: Quote(text, false), Target: a.Base.Imm, Type: e.Model.PointerTo(ctype.CharType())}
+	}
 	use := e.types.Text(a.Base)
 	if a.Base.Op != ir.Addr || use.Cannot || reads > 1 || len(a.Terms) > 1 {
 		return nil

@@ -59,7 +59,7 @@ func (e *emitter) findCounters(list []*syntax.Stmt, depth int) {
 			}
 		}
 		for _, step := range steps {
-			if step == nil || s.X == nil || step.Updates() == nil || step.Text == "=" || step.Kind == syntax.Assign && step != s.Post && step.Args[1].Kind != syntax.Number {
+			if step == nil || s.X == nil || step.Updates() == nil || step.Text == "=" || step.Kind == syntax.Assign && (step != s.Post || step.Text != "+=") && step.Args[1].Kind != syntax.Number {
 				continue
 			}
 			if l := e.locals[step.Updates()]; l.Type.IsInteger() && s.X.Uses(l.Var) > 0 && l.depth == 0 {

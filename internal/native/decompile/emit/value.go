@@ -84,6 +84,9 @@ func (e *emitter) unknown(v *ssa.Value, want *ctype.Type) *expr {
 		name = "in_stack"
 	} else if slices.Contains(e.ThreadPointers, r) {
 		return callTo("__builtin_thread_pointer", 0, e.Model.PointerTo(ctype.VoidType()))
+	} else if e.IsGo() && r != e.FP && !e.IsFloat(r) && slices.Contains(e.Convention.Preserved, r) {
+		e.define("current_goroutine", "void *current_goroutine(void);")
+		return callTo("current_goroutine", 0, e.Model.PointerTo(ctype.VoidType()))
 	} else if r != ir.NoReg {
 		name = "in_" + e.Registers[r].Name
 	}

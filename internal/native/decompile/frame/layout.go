@@ -50,7 +50,7 @@ func (l *Layout) At(offset int64) *Object {
 
 // Owner returns the object that a pointer with that offset belongs to, though it may point past its end.
 func (l *Layout) Owner(offset int64) *Object {
-	if start, ok := l.ends[offset]; ok {
+	if start, ok := l.ends[offset]; ok && l.At(start) != nil {
 		return l.At(start)
 	}
 	return l.At(offset)

@@ -40,6 +40,15 @@ func (fr *Frame) Promote(m *rules.Maker) bool {
 
 // Settle brings the layout up to date with the pointers that are left. No object shrinks or splits.
 func (fr *Frame) Settle(f *ssa.Func) {
+	for _, b := range f.Blocks { // a saved register or a canary that was left inside an object
+		b.Effects = slices.DeleteFunc(b.Effects, func(v *ssa.Value) bool {
+			if v.Op != ir.Store || !isDirect(v) || v.Args[1].Op != ssa.Entry {
+				return false
+			}
+			r := ir.Reg(v.Args[1].Imm)
+			return r == ir.NoReg || r == fr.Link || r == fr.FP || !fr.IsGo() && slices.Contains(fr.Convention.Preserved, r)
+		})
+	}
 	live := f.Sweep()
 	a := analyse(f, fr.Platform)
 	old := fr.Layout

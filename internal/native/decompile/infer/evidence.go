@@ -119,6 +119,7 @@ func expect(c *class, decl *ctype.Type) {
 		c.computed = true
 	default:
 		c.signs().sign--
+		c.computed = true
 	}
 }
 
@@ -180,6 +181,7 @@ func (t *Types) observeSlot(v *ssa.Value, s abi.Slot, declared bool) {
 	c.float = c.float || s.Float
 	switch {
 	case s.Type == nil:
+	case v.Op == ssa.Param && !declared && s.Type.Pointee() != nil && s.Type.Pointee().Kind == ctype.Void && s.Least == 0:
 	case declared:
 		declare(c, s.Type)
 	case s.Type.Size() == int64(v.Size):

@@ -47,9 +47,11 @@ func (t *Types) IsPointer(v *ssa.Value) bool {
 	return c.pointer && v.Size == t.PtrSize || t.isHandle(c)
 }
 
-// isHandle reports whether a class is a word that is only handed on, which is most often a pointer.
+// IsHandle reports whether v is a word that is only handed on, which is most often a pointer.
+func (t *Types) IsHandle(v *ssa.Value) bool { return t.isHandle(t.class(v)) }
+
 func (t *Types) isHandle(c *class) bool {
-	return c.size == 8 && t.PtrSize == 8 && c.passed && !c.computed && !c.integer && !c.float && c.signs().sign == 0
+	return c.size == 8 && t.PtrSize == 8 && !c.pointer && c.decl == nil && !t.IsGo() && c.passed && !c.computed && !c.integer && !c.float && c.signs().sign == 0
 }
 
 // IsSigned reports whether v, as an integer, is taken to be signed.

@@ -146,9 +146,9 @@ func (m *Maker) order(op ir.Op, x, y value) value {
 		return m.WithConst(ir.Eq, x, 0)
 	case strict && x.IsConst(0), !strict && x.IsConst(1):
 		return m.WithConst(ir.Ne, y, 0)
-	case y.Op == ir.Const && ^x.Zero < y.Imm:
+	case y.Op == ir.Const && (^x.Zero < y.Imm || !strict && ^x.Zero == y.Imm):
 		return m.boolean(true)
-	case x.Op == ir.Const && ^y.Zero < x.Imm:
+	case x.Op == ir.Const && (^y.Zero < x.Imm || strict && ^y.Zero == x.Imm):
 		return m.boolean(false)
 	}
 	return nil

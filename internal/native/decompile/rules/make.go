@@ -135,6 +135,9 @@ func (m *Maker) Extract(size uint8, x *ssa.Value, offset uint8) *ssa.Value {
 	if size == x.Size {
 		return x
 	}
+	if size > x.Size {
+		return m.Make(ir.ZeroExt, size, 0, x)
+	}
 	return m.Make(ir.Extract, size, uint64(offset), x)
 }
 

@@ -8,11 +8,36 @@ import (
 
 // tidy rewrites a function's statements into the forms that people write.
 func tidy(body stmts) stmts {
-	body = tidyList(body)
-	if n := len(body); n > 0 && body[n-1].Kind == syntax.Return && body[n-1].X == nil {
-		body = body[:n-1]
+	return withoutFinalReturn(tidyList(body))
+}
+
+func withoutFinalReturn(list stmts) stmts {
+	if len(list) == 0 {
+		return list
 	}
-	return body
+	switch last := list[len(list)-1]; {
+	case last.Kind == syntax.Return && last.X == nil:
+		return withoutFinalReturn(list[:len(list)-1])
+	case last.Kind == syntax.If && len(last.Body) > 1:
+		last.Body, last.Else = withoutFinalReturn(last.Body), withoutFinalReturn(last.Else)
+	}
+	return list
+}
+
+// sharedTail takes from both sides of an if the statements that they end with, which a compiler copied into each.
+func sharedTail(s *syntax.Stmt) stmts {
+	n := 0
+	for n < min(len(s.Body), len(s.Else)) && sameSimple(s.Body[len(s.Body)-1-n], s.Else[len(s.Else)-1-n]) {
+		n++
+	}
+	// An early exit is worth its one line, unless it skips only a little.
+	const little = 4
+	if n == 1 && syntax.Jumps(s.Body) && (min(len(s.Body), len(s.Else)) > 1 || syntax.Length(s.Body, long)+syntax.Length(s.Else, long) > little+2) {
+		return nil
+	}
+	tail := slices.Clone(s.Body[len(s.Body)-n:])
+	s.Body, s.Else = s.Body[:len(s.Body)-n], s.Else[:len(s.Else)-n]
+	return tail
 }
 
 func tidyList(list stmts) stmts {
@@ -24,7 +49,8 @@ func tidyList(list stmts) stmts {
 		switch s.Kind {
 		case syntax.If:
 			s.Body, s.Else = tidyList(s.Body), tidyList(s.Else)
-			out = tidyIf(out, s)
+			tail := sharedTail(s)
+			out = append(tidyIf(out, s), tail...)
 		case syntax.Loop, syntax.DoWhile:
 			s.Body = withoutLast(tidyList(s.Body), syntax.Continue)
 			out = tidyLoop(out, s)
@@ -34,8 +60,6 @@ func tidyList(list stmts) stmts {
 					c.Body = stmts{{Kind: syntax.Break}}
 				}
 			}
-			out = append(out, s)
-		case syntax.Return:
 			out = append(out, s)
 		default:
 			out = append(out, s)
@@ -130,7 +154,7 @@ func appendIf(out stmts, s *syntax.Stmt) stmts {
 }
 
 func sameSimple(a, b *syntax.Stmt) bool {
-	return a.Kind == b.Kind && a.Label == b.Label && a.Body == nil && (a.X == nil) == (b.X == nil) && (a.X == nil || syntax.Equal(a.X, b.X))
+	return a.Kind == b.Kind && a.Label == b.Label && (a.Kind == syntax.Do || a.Kind >= syntax.Break) && (a.X == nil) == (b.X == nil) && (a.X == nil || syntax.Equal(a.X, b.X))
 }
 
 // asChoice returns "v = c ? x : y" for an if that only picks a short value, or nil.
@@ -181,7 +205,7 @@ func tidyLoop(out stmts, s *syntax.Stmt) stmts {
 		s.Kind, s.X, s.Addr, s.Body = syntax.DoWhile, syntax.Not(s.Body[n-1].X), s.Body[n-1].Addr, s.Body[:n-1]
 		return append(append(out, s), after...)
 	}
-	if s.X != nil && s.Post == nil && !continues {
+	if s.X != nil && s.Post == nil && !continues && !hasCall(s.X) {
 		takeStep(s, out)
 	}
 	if s.Post != nil {
@@ -214,7 +238,7 @@ func takeTests(s *syntax.Stmt) {
 		n := 1
 		if isBreakIf(s.Body[0]) {
 			cond = s.Body[0].X
-		} else if s.X == nil && len(s.Body) > 2 && isBreakIf(s.Body[1]) {
+		} else if s.X == nil && len(s.Body) > 2 && isBreakIf(s.Body[1]) && s.Body[0].Kind == syntax.Do && s.Body[0].X.Size() <= 12 {
 			cond, n = embed(s.Body[:1], s.Body[1].X), 2
 		}
 		if cond == nil || s.X != nil && s.Post != nil {
