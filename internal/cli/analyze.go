@@ -106,7 +106,7 @@ func overviewFacts(o *native.Overview) (f facts) {
 
 // commandFor words a suggested call as a command line.
 func (c *console) commandFor(step native.Step) string {
-	name := map[string]string{"procedure_pseudo_code": "function", "procedure_callers": "xrefs", "trace_feature": "trace", "search_strings": "strings"}[step.Tool]
+	name := map[string]string{"procedure_pseudo_code": "decompile", "procedure_callers": "xrefs", "trace_feature": "trace", "search_strings": "strings"}[step.Tool]
 	words := []string{"rea", name, shellWord(c.session.Current().InputPath)}
 	for _, value := range step.Arguments {
 		words = append(words, shellWord(value))

@@ -49,9 +49,7 @@ func (c *console) dossier(d *native.Dossier) {
 	c.assembly(d.Assembly)
 	if d.Pseudocode != nil {
 		c.heading("Pseudocode")
-		for line := range strings.Lines(*d.Pseudocode) {
-			c.line(plain.text(strings.TrimSuffix(line, "\n")))
-		}
+		c.text(*d.Pseudocode)
 	}
 }
 

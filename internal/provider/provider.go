@@ -6,6 +6,7 @@ import (
 	"context"
 
 	"rea/internal/evidence"
+	"rea/internal/native/decompile"
 	"rea/internal/native/image"
 	"rea/internal/native/program"
 )
@@ -35,6 +36,8 @@ type Engine interface {
 	Function(ctx context.Context, addr uint64) (*program.Function, error)
 	// Instructions lists fn. What names returns, unless "", replaces the engine's name.
 	Instructions(ctx context.Context, fn *program.Function, names func(uint64) string) ([]program.Line, error)
+	// Decompile returns the function at entry in C. notes is the same pointer for as long as it is unchanged.
+	Decompile(ctx context.Context, entry uint64, notes *decompile.Annotations) (*decompile.Result, error)
 	// NameAt returns the name of exactly addr, or "".
 	NameAt(addr uint64) string
 	// Lookup returns the addresses that have a name.

@@ -4,8 +4,12 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"maps"
 	"slices"
+	"strings"
+	"sync"
 
+	"rea/internal/native/decompile"
 	"rea/internal/store"
 	"rea/internal/tool"
 )
@@ -14,6 +18,56 @@ import (
 type Notes struct {
 	*store.Annotations
 	byName map[string][]uint64
+	// ForDecompiler gives them in the decompiler's form.
+	ForDecompiler func() *decompile.Annotations
+}
+
+func newNotes(stored *store.Annotations) *Notes {
+	n := &Notes{Annotations: stored, byName: map[string][]uint64{}}
+	for _, place := range n.Places(store.Name) {
+		name := stored.Values[place]
+		n.byName[name] = append(n.byName[name], place.Address)
+	}
+	n.ForDecompiler = sync.OnceValue(n.convert)
+	return n
+}
+
+// With returns the notes as they would be after some edits.
+func (n *Notes) With(edits []store.Edit) *Notes {
+	values := maps.Clone(n.Values)
+	for _, edit := range edits {
+		if values[edit.Place] = edit.Value; edit.Remove {
+			delete(values, edit.Place)
+		}
+	}
+	return newNotes(&store.Annotations{Values: values})
+}
+
+func (n *Notes) convert() *decompile.Annotations {
+	out := &decompile.Annotations{Names: map[uint64]string{}, Comments: map[uint64]string{}, Functions: map[uint64]decompile.FunctionNotes{}}
+	for _, place := range n.Places() {
+		value, function := n.Values[place], out.Functions[place.Address]
+		if function.Variables == nil {
+			function.Variables = map[string]decompile.VariableNote{}
+		}
+		variable := function.Variables[place.Key]
+		switch place.Kind {
+		case store.Name:
+			out.Names[place.Address] = value
+		case store.Comment, store.InlineComment:
+			out.Comments[place.Address] = strings.TrimPrefix(out.Comments[place.Address]+"\n"+value, "\n")
+		case store.Declaration:
+			out.Declarations = append(out.Declarations, value)
+		case store.Prototype:
+			function.Prototype = value
+			out.Functions[place.Address] = function
+		case store.VariableName:
+			function.Variables[place.Key], out.Functions[place.Address] = decompile.VariableNote{Name: value, Type: variable.Type}, function
+		case store.VariableType:
+			function.Variables[place.Key], out.Functions[place.Address] = decompile.VariableNote{Name: variable.Name, Type: value}, function
+		}
+	}
+	return out
 }
 
 // Name returns the name that the analyst gave an address, or "".
@@ -55,11 +109,7 @@ func (t *Target) Notes(ctx context.Context) (*Notes, error) {
 	if err != nil || current == known {
 		return cached, storeError(ctx, err)
 	}
-	notes := &Notes{Annotations: current, byName: map[string][]uint64{}}
-	for _, place := range notes.Places(store.Name) {
-		name := current.Values[place]
-		notes.byName[name] = append(notes.byName[name], place.Address)
-	}
+	notes := newNotes(current)
 	t.notes.Store(notes)
 	return notes, nil
 }

@@ -25,7 +25,7 @@ const (
 	Prototype     Kind = "prototype"
 	VariableName  Kind = "variable_name" // Key is the variable's default name
 	VariableType  Kind = "variable_type" // Key is the variable's default name
-	Declaration   Kind = "declaration"   // Key is the name of the C type; there is no address
+	Declaration   Kind = "declaration"   // C text, with no address; Key puts them in order
 )
 
 // Place is what an annotation is attached to.

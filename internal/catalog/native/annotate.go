@@ -85,7 +85,7 @@ type RenameManyArguments struct {
 }
 
 func setAddressesNames() *define.Tool {
-	spec := annotating("set_addresses_names", "Name several addresses. If one is refused, none is changed.", true)
+	spec := annotating("set_addresses_names", "Name several addresses. If one is refused, none is changed.", false)
 	return define.Evidence(spec, onBinary(func(b *binary, in RenameManyArguments) (map[string]bool, error) {
 		names, done := map[uint64]string{}, map[string]bool{}
 		for _, key := range slices.Sorted(maps.Keys(in.Names)) {

@@ -49,7 +49,7 @@ type Tally struct {
 
 // Dimension is one respect in which functions are compared.
 type Dimension struct {
-	Dimension string `json:"dimension" enum:"identity,pseudocode,assembly,comments,calls,references,strings_names,cfg"`
+	Dimension string `json:"dimension" enum:"identity,pseudocode,assembly,comments,calls,references,strings_names,cfg,signature,value_flow"`
 	Status    string `json:"status" enum:"unchanged,changed,unknown"`
 }
 
@@ -61,7 +61,10 @@ type Change struct {
 
 // compared is the part of a dossier that is compared. It is what the original REA's dossiers have too.
 type compared struct {
-	Procedure  Named     `json:"procedure"`
+	Procedure struct {
+		Named
+		Prototype
+	} `json:"procedure"`
 	Pseudocode *string   `json:"pseudocode"`
 	Assembly   []string  `json:"assembly"`
 	Comments   []Comment `json:"comments"`
@@ -73,9 +76,10 @@ type compared struct {
 			Type string `json:"type"`
 		} `json:"kind"`
 	} `json:"outgoing_references"`
-	Strings []Use   `json:"referenced_strings"`
-	Names   []Use   `json:"referenced_names"`
-	Blocks  []Block `json:"basic_blocks"`
+	Strings []Use      `json:"referenced_strings"`
+	Names   []Use      `json:"referenced_names"`
+	Blocks  []Block    `json:"basic_blocks"`
+	Values  *ValueFlow `json:"native_value_flow"`
 }
 
 func compareFunctions() *define.Tool {
@@ -110,7 +114,7 @@ func compareFunctions() *define.Tool {
 }
 
 func compare(left, right *compared, sameEngine bool) *Comparison {
-	c := &Comparison{Status: "unchanged", FunctionMatch: FunctionMatch{"explicit", left.Procedure, right.Procedure}}
+	c := &Comparison{Status: "unchanged", FunctionMatch: FunctionMatch{"explicit", left.Procedure.Named, right.Procedure.Named}}
 	if name := left.Procedure.Name; name == right.Procedure.Name && withoutMadeUpNames(name) == name {
 		c.FunctionMatch.Method = "name"
 	}
@@ -129,6 +133,8 @@ func compare(left, right *compared, sameEngine bool) *Comparison {
 		{"references", true, (*compared).references},
 		{"strings_names", true, (*compared).stringsAndNames},
 		{"cfg", true, (*compared).flow},
+		{"signature", sameEngine && left.Procedure.Signature != nil && right.Procedure.Signature != nil, (*compared).signature},
+		{"value_flow", sameEngine && left.Values != nil && right.Values != nil, (*compared).values},
 	} {
 		dimension := Dimension{d.name, "unknown"}
 		if !d.known {
@@ -153,7 +159,7 @@ func compare(left, right *compared, sameEngine bool) *Comparison {
 
 var (
 	madeUpName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(sub|data|loc|label|FUN|DAT|LAB)_[0-9a-f]+\b`)
+		return regexp.MustCompile(`\b(sub|g|block|FUN|DAT|LAB)_[0-9a-f]+\b`)
 	})
 	hexNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b0x[0-9a-f]+\b`) })
 )
@@ -169,6 +175,18 @@ func splitLines(text string) []string { return strings.Split(strings.TrimSuffix(
 
 func (s *compared) pseudocode() []textdiff.Line {
 	return textdiff.Lines(splitLines(*s.Pseudocode), withoutMadeUpNames)
+}
+
+// signature compares the types of the parameters, the result and the locals.
+func (s *compared) signature() []textdiff.Line {
+	locals := listed(s.Procedure.Locals, func(v Variable) string { return v.Type + " " + v.Name })
+	return append(textdiff.Lines([]string{*s.Procedure.Signature}, withoutMadeUpNames), locals...)
+}
+
+func (s *compared) values() []textdiff.Line {
+	return listed(s.Values.Flows, func(f Flow) string {
+		return fmt.Sprintf("%s %d of %s: %s", f.Kind, f.Index, f.Destination, f.Expression)
+	})
 }
 
 // assembly compares instructions without the addresses in them.

@@ -163,7 +163,7 @@ type AddressContext struct {
 
 func inspectAddressContext() *define.Tool {
 	return define.Result(tool.Spec{
-		Name: "inspect_address_context", Needs: tool.NeedsImage, Core: true,
+		Name: "inspect_address_context", Needs: tool.NeedsImage,
 		Description: "Give what is known of one address: its section, name, function, comments and bookmark.",
 	}, onBinary(func(b *binary, in AddressArguments) (*AddressContext, error) {
 		addr, err := b.address("address", in.Address)

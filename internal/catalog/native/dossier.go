@@ -2,6 +2,7 @@ package native
 
 import (
 	"rea/internal/catalog/define"
+	"rea/internal/native/decompile"
 	"rea/internal/native/program"
 	"rea/internal/store"
 	"rea/internal/tool"
@@ -15,19 +16,22 @@ type DossierArguments struct {
 
 // Dossier is everything that is known of one function.
 type Dossier struct {
-	Procedure          TypedProcedure   `json:"procedure"`
-	Pseudocode         *string          `json:"pseudocode"`
-	Assembly           []string         `json:"assembly"`
-	Comments           []Comment        `json:"comments"`
-	Callers            []Procedure      `json:"callers"`
-	Callees            []Procedure      `json:"callees"`
-	IncomingReferences []Reference      `json:"incoming_references"`
-	OutgoingReferences []Reference      `json:"outgoing_references"`
-	UnresolvedCalls    []UnresolvedCall `json:"unresolved_calls"`
-	ReferencedStrings  []Use            `json:"referenced_strings"`
-	ReferencedNames    []Use            `json:"referenced_names"`
-	BasicBlocks        []Block          `json:"basic_blocks"`
-	Limitations        []string         `json:"limitations"`
+	Procedure           TypedProcedure   `json:"procedure"`
+	Pseudocode          *string          `json:"pseudocode"`
+	PseudocodeAddresses [][]tool.Address `json:"pseudocode_addresses" doc:"For each line of pseudocode, the instructions that it comes from."`
+	Structures          string           `json:"structures,omitzero"`
+	ValueFlow           *ValueFlow       `json:"native_value_flow"`
+	Assembly            []string         `json:"assembly"`
+	Comments            []Comment        `json:"comments"`
+	Callers             []Procedure      `json:"callers"`
+	Callees             []Procedure      `json:"callees"`
+	IncomingReferences  []Reference      `json:"incoming_references"`
+	OutgoingReferences  []Reference      `json:"outgoing_references"`
+	UnresolvedCalls     []UnresolvedCall `json:"unresolved_calls"`
+	ReferencedStrings   []Use            `json:"referenced_strings"`
+	ReferencedNames     []Use            `json:"referenced_names"`
+	BasicBlocks         []Block          `json:"basic_blocks"`
+	Limitations         []string         `json:"limitations"`
 }
 
 // TypedProcedure is a function with its prototype.
@@ -97,9 +101,14 @@ func (b *binary) dossier(a *program.Analysis, fn *program.Function) (d *Dossier,
 		return nil, err
 	}
 	code, err := b.decompileIfAble(fn)
-	if code != nil {
-		d.Pseudocode = &code.Text
+	if err != nil {
+		return nil, err
 	}
+	if code != nil {
+		d.Pseudocode, d.Structures = &code.Text, code.Structs
+		d.PseudocodeAddresses = each(code.Lines, func(line decompile.Line) []tool.Address { return addresses(line.Addresses) })
+	}
+	d.ValueFlow, err = b.valueFlow(code)
 	d.Procedure = TypedProcedure{*b.procedure(&fn.Summary), prototypeOf(code)}
 	d.Limitations = b.call.Record.Limitations
 	b.staticOnly()

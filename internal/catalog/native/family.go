@@ -10,7 +10,7 @@ func Family() define.Family {
 		listProcedures(), searchProcedures(), listStrings(), searchStrings(), listNames(), searchBytes(),
 		xrefs(), findXrefsToName(), traceFeature(),
 		procedureAddress(), resolveContainingProcedure(), procedureInfo(), procedureAssembly(), readFunctionInstructions(),
-		procedurePseudoCode(), batchDecompile(), analyzeFunction(),
+		procedurePseudoCode(), readFunctionPseudocode(), batchDecompile(), analyzeFunction(), traceNativeValues(),
 		procedureCallers(), procedureCallees(), procedureReferences(), getCallGraph(), traceCallPath(),
 		readBytes(), addressToFileOffset(), compareFunctions(), matchNativeFunctions(),
 	}}
@@ -19,7 +19,7 @@ func Family() define.Family {
 // AnnotationFamily returns the tools that annotate a binary and move in it.
 func AnnotationFamily() define.Family {
 	return define.Family{Name: "annotation", Title: "Annotations and the cursor", Tools: []*define.Tool{
-		setAddressName(), setAddressesNames(), setComment(), setInlineComment(), setBookmark(), unsetBookmark(),
+		annotateNativeFunction(), setAddressName(), setAddressesNames(), setComment(), setInlineComment(), setBookmark(), unsetBookmark(),
 		addressName(), comment(), inlineComment(), listBookmarks(), inspectAddressContext(),
 		getNavigationContext(), listDocuments(), currentDocument(), currentAddress(), currentProcedure(),
 		gotoAddress(), nextAddress(), prevAddress(),

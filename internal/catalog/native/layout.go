@@ -44,7 +44,7 @@ func loadedSegments(img *image.Image) []image.Segment {
 
 func listSegments() *define.Tool {
 	return define.Evidence(tool.Spec{
-		Name: "list_segments", Needs: tool.NeedsImage, Core: true,
+		Name: "list_segments", Needs: tool.NeedsImage,
 		Description: "List the loaded segments with their sections and permissions.",
 	}, onBinary(func(b *binary, in PageArguments) (tool.Page[Segment], error) {
 		segments := loadedSegments(b.Image)

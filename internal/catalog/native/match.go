@@ -10,6 +10,8 @@ import (
 
 	"rea/internal/catalog/define"
 	"rea/internal/evidence"
+	"rea/internal/native/decompile"
+	"rea/internal/native/decompile/syntax"
 	"rea/internal/native/match"
 	"rea/internal/provider/builtin"
 	"rea/internal/textdiff"
@@ -192,4 +194,32 @@ func (m builds) pseudocodeDiff(pair match.Pair) (string, error) {
 		return "", err
 	}
 	return textdiff.Unified(before, after), nil
+}
+
+// pseudocodeLines keys each line so that only real changes show: an unnamed
+// function stands for its counterpart, and the decompiler's numbering of
+// addresses and variables is dropped. It is nil if there is no pseudocode.
+func (b *binary) pseudocodeLines(entry uint64, counterpart func(entry uint64) (uint64, bool)) ([]textdiff.Line, error) {
+	code, err := b.translate(entry)
+	if err != nil {
+		return nil, b.ctx.Err()
+	}
+	return each(code.Lines, func(line decompile.Line) textdiff.Line {
+		var key strings.Builder
+		at := 0
+		for _, token := range line.Tokens {
+			word := line.Text[token.Start:token.End]
+			switch paired, ok := counterpart(token.Target); {
+			case token.Kind == syntax.FunctionToken && ok:
+				word = tool.Address(paired).String()
+			case token.Kind == syntax.VariableToken || token.Kind == syntax.LabelToken || token.Kind == syntax.TypeToken && strings.Contains(word, "_"):
+				word = withoutMadeUpNames(strings.TrimRight(word, "0123456789"))
+			case token.Kind == syntax.GlobalToken:
+				word = withoutMadeUpNames(word)
+			}
+			key.WriteString(line.Text[at:token.Start] + word)
+			at = token.End
+		}
+		return textdiff.Line{Text: line.Text, Key: key.String() + line.Text[at:]}
+	}), nil
 }

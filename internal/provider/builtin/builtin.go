@@ -4,8 +4,10 @@ package builtin
 import (
 	"context"
 	"fmt"
+	"sync"
 
 	"rea/internal/evidence"
+	"rea/internal/native/decompile"
 	"rea/internal/native/program"
 	"rea/internal/provider"
 	"rea/internal/tool"
@@ -50,6 +52,10 @@ func (Provider) Bind(target *provider.Target) (provider.Engine, *evidence.Profil
 // Engine analyses one binary in this process.
 type Engine struct {
 	*program.Program
+
+	mu         sync.Mutex
+	notes      *decompile.Annotations
+	decompiler *decompile.Decompiler // for notes; it remembers the prototypes it has found
 }
 
 // Start implements provider.Engine; there is nothing to start.
@@ -58,6 +64,20 @@ func (*Engine) Start(context.Context) error { return nil }
 // Instructions implements provider.Engine.
 func (e *Engine) Instructions(_ context.Context, fn *program.Function, names func(uint64) string) ([]program.Line, error) {
 	return e.Listing(fn, names), nil
+}
+
+// Decompile implements provider.Engine.
+func (e *Engine) Decompile(ctx context.Context, entry uint64, notes *decompile.Annotations) (*decompile.Result, error) {
+	return e.decompilerFor(notes).Function(ctx, entry)
+}
+
+func (e *Engine) decompilerFor(notes *decompile.Annotations) *decompile.Decompiler {
+	e.mu.Lock()
+	defer e.mu.Unlock()
+	if e.decompiler == nil || e.notes != notes {
+		e.decompiler, e.notes = decompile.New(e.Program, notes), notes
+	}
+	return e.decompiler
 }
 
 // Close implements provider.Engine; there is only memory to release.
