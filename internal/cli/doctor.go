@@ -34,7 +34,7 @@ func versionCommand() *cobra.Command {
 // finding is the outcome of one check. An optional part that is missing is not a failure.
 type finding struct {
 	Name   string `json:"name"`
-	Status string `json:"status"` // ok, absent or failed
+	Status string `json:"status"` // ok, absent or failed; for a client, a clients.State
 	Detail string `json:"detail"`
 	Remedy string `json:"remediation,omitzero"`
 }
@@ -48,25 +48,38 @@ func judge(name, detail string, err error) finding {
 }
 
 func doctorCommand() *cobra.Command {
-	return command(&cobra.Command{Use: "doctor", Short: "Check the data folder, the settings and the engines", Args: cobra.NoArgs}, func(c *console, _ []string) error {
-		findings := slices.Concat([]finding{c.checkDatabase(), checkSettings()}, c.checkProviders())
-		healthy := !slices.ContainsFunc(findings, func(f finding) bool { return f.Status == "failed" })
-		err := c.showValue(struct {
-			build
-			Healthy bool      `json:"healthy"`
-			Checks  []finding `json:"checks"`
-		}{thisBuild(), healthy, findings}, func() { c.listFindings(findings) })
-		if err == nil && !healthy {
-			return exitError{1}
-		}
-		return err
+	return command(&cobra.Command{Use: "doctor", Short: "Check the data folder, the settings, the engines and the clients", Args: cobra.NoArgs}, func(c *console, _ []string) error {
+		return c.diagnose(slices.Concat([]finding{c.checkDatabase(), checkSettings()}, c.checkProviders(), c.checkClients(nil)))
 	})
+}
+
+func (f finding) failed() bool {
+	return slices.Contains([]string{"failed", "stale", "invalid"}, f.Status)
+}
+
+// diagnose prints findings, and exits with 1 if any needs mending.
+func (c *console) diagnose(findings []finding) error {
+	healthy := !slices.ContainsFunc(findings, finding.failed)
+	err := c.showValue(struct {
+		build
+		Healthy bool      `json:"healthy"`
+		Checks  []finding `json:"checks"`
+	}{thisBuild(), healthy, findings}, func() { c.listFindings(findings) })
+	if err == nil && !healthy {
+		return exitError{1}
+	}
+	return err
 }
 
 func (c *console) listFindings(findings []finding) {
 	var rows [][]span
 	for _, f := range findings {
-		colour := map[string]style{"ok": green, "absent": yellow, "failed": red}[f.Status]
+		colour := green
+		if f.failed() {
+			colour = red
+		} else if f.Remedy != "" {
+			colour = yellow
+		}
 		if rows = append(rows, []span{colour.text(f.Status), bold.text(f.Name), plain.text(f.Detail)}); f.Remedy != "" {
 			rows = append(rows, []span{{}, {}, dim.text(f.Remedy)})
 		}

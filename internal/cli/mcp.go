@@ -10,7 +10,7 @@ import (
 )
 
 func mcpCommand() *cobra.Command {
-	return &cobra.Command{
+	cmd := &cobra.Command{
 		Use: "mcp", Short: "Serve the tools over MCP", Args: cobra.NoArgs,
 		RunE: func(cmd *cobra.Command, _ []string) error {
 			config, err := mcpserver.ConfigFromEnvironment()
@@ -21,4 +21,6 @@ func mcpCommand() *cobra.Command {
 			return errors.Join(server.ServeStdio(cmd.Context(), os.Stdin, os.Stdout), server.Close())
 		},
 	}
+	cmd.AddCommand(registrationCommands()...)
+	return cmd
 }

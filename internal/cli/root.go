@@ -21,11 +21,11 @@ import (
 // commands is the one list of commands.
 func commands() []*cobra.Command {
 	return slices.Concat(
-		group("explore", analyzeCommand(), functionsCommand(), functionCommand(), instructionsCommand(), stringsCommand(), searchCommand(),
-			xrefsCommand(), traceCommand(), diffCommand(), callGraphCommand(), cfgCommand(), renameCommand(), commentCommand(),
+		group("explore", analyzeCommand(), functionsCommand(), functionCommand(), decompileCommand(), instructionsCommand(), stringsCommand(), searchCommand(),
+			xrefsCommand(), traceCommand(), diffCommand(), callGraphCommand(), cfgCommand(), valuesCommand(), annotateCommand(), renameCommand(), commentCommand(),
 			toolCommand("compare_functions"), layoutCommand(), readBytesCommand(), searchBytesCommand(), fileOffsetCommand()),
 		group("javascript", javascriptCommands()...),
-		group("serve", withHTTP(mcpCommand()), bridgeCommand()),
+		group("serve", withHTTP(mcpCommand()), setupCommand("setup"), bridgeCommand()),
 		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), doctorCommand(), versionCommand()),
 	)
 }
