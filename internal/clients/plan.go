@@ -151,8 +151,10 @@ func (r Registrar) restore(c Client, d *config.Document, backup []byte) ([]byte,
 	if err != nil || backup == nil && !r.created(c.Path) || r.isOurs(original.Get(path...)) {
 		return contentOf(removed), nil
 	}
-	if again, err := original.Set(path, d.Get(path...)); err == nil && bytes.Equal(again.Bytes(), d.Bytes()) {
-		return backup, nil
+	if again, err := original.Set(path, d.Get(path...)); err == nil {
+		if again, err = again.Remove(path); err == nil && bytes.Equal(again.Bytes(), removed.Bytes()) {
+			return backup, nil
+		}
 	}
 	if displaced := original.Get(path...); displaced != nil {
 		if removed, err = d.Set(path, displaced); err != nil {
