@@ -32,7 +32,7 @@ func (r *Root) inventory(s *scan) (*Inventory, []*node, error) {
 	}
 	nodes := flatten(top, make([]*node, 0, s.entries.Load()+1))
 	slices.SortStableFunc(nodes[1:], func(a, b *node) int { return strings.Compare(a.path, b.path) })
-	b := builder{rootID: artifactID(top.sha256), policy: s.Policy, ids: map[*node]*string{}, known: make(map[string]*string, len(nodes))}
+	b := builder{rootID: artifactID(top.sha256), policy: s.Policy, matters: s.matters, ids: map[*node]*string{}, known: make(map[string]*string, len(nodes))}
 	b.Occurrences, b.Contradictions = make([]Occurrence, 0, len(nodes)), slices.Clone(r.Contradictions)
 	for i, n := range nodes {
 		// Only a folder whose name ends in "!" can give two entries one path.
@@ -73,11 +73,12 @@ func artifactID(sha256 string) string { return "art_" + digestOf("sha256", sha25
 
 type builder struct {
 	Inventory
-	rootID string
-	policy Policy
-	ids    map[*node]*string  // of the containers' occurrences
-	known  map[string]*string // artifact ids, by digest
-	bent   int
+	rootID  string
+	policy  Policy
+	matters func(*node) bool
+	ids     map[*node]*string  // of the containers' occurrences
+	known   map[string]*string // artifact ids, by digest
+	bent    int
 }
 
 func (b *builder) add(n *node) {
@@ -133,7 +134,9 @@ func (b *builder) addContent(n *node, o *Occurrence) {
 	if n.observed == "" {
 		return
 	}
-	o.HashStatus = Mismatched
+	if o.HashStatus = Mismatched; b.matters != nil && !b.matters(n) {
+		return
+	}
 	// A CRC guards against accident and vouches for nothing, and Java runs a
 	// jar whose CRCs are wrong. So it closes only its own entry.
 	if declared := n.entry.Declared; declared.Algorithm == "crc32" && b.policy != RecordAndContinue {

@@ -139,7 +139,8 @@ func (r *Root) Refusal() error {
 // Content returns the bytes of a file or member, and nil for a folder.
 func (r *Root) Content() *io.SectionReader { return r.content }
 
-func (r *Root) changed() bool { return r.file != nil && r.file.changed() }
+// Changed reports whether the file on disk was written to since it was opened.
+func (r *Root) Changed() bool { return r.file != nil && r.file.changed() }
 
 // Digest returns the SHA-256 of a file or member. That of a folder covers its
 // paths, contents and links, but not its own name or any time.

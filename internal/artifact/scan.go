@@ -8,6 +8,7 @@ import (
 	"io/fs"
 	"os"
 	"path"
+	"path/filepath"
 	"runtime"
 	"sync"
 	"sync/atomic"
@@ -61,7 +62,11 @@ type scan struct {
 	follow func(*node) bool
 	// create, if set, gives an entry the file that it is copied to.
 	create func(*node) error
-	retain bool
+	// matters says whose contradictions count. nil is all.
+	matters func(*node) bool
+	// skipFolder is left out of a folder: it is where that folder is being extracted to.
+	skipFolder string
+	retain     bool
 
 	entries, expanded, allowance atomic.Int64
 }
@@ -85,7 +90,13 @@ func (s *scan) run() (*node, error) {
 	if r.folder != nil {
 		top.entry.Kind = container.Directory
 		err = s.list(top, func(visit container.Visit) error {
-			return walkFolder(r.folder, ".", func(e *container.Entry, _ fs.FileInfo) error { return visit(e) })
+			skip, _ := filepath.Rel(r.File, s.skipFolder) // "" if there is none
+			return walkFolder(r.folder, ".", func(e *container.Entry, _ fs.FileInfo) error {
+				if skip != "" && under(e.Name, filepath.ToSlash(skip)) {
+					return nil
+				}
+				return visit(e)
+			})
 		})
 		top.sha256 = folderDigest(top)
 	} else {
@@ -94,7 +105,7 @@ func (s *scan) run() (*node, error) {
 	switch {
 	case s.ctx.Err() != nil:
 		return nil, context.Cause(s.ctx)
-	case r.changed():
+	case r.Changed():
 		return nil, &ChangedError{r.File}
 	case err != nil && r.folder != nil:
 		return nil, err
@@ -161,6 +172,13 @@ func (s *scan) list(parent *node, walk func(container.Visit) error) error {
 	})
 	s.readAll(waiting)
 	link(parent)
+	if s.create != nil { // a hard link is written as a copy
+		for _, n := range parent.children {
+			if n.sameAs != nil {
+				s.charge(n.size)
+			}
+		}
+	}
 	return err
 }
 

@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"rea/internal/catalog/artifact"
 	"rea/internal/catalog/define"
 	"rea/internal/catalog/javascript"
 	"rea/internal/catalog/native"
@@ -15,5 +16,6 @@ func All() *define.Catalog {
 		native.Family(),
 		native.AnnotationFamily(),
 		javascript.Family(),
+		artifact.Family(),
 	)
 }

@@ -7,16 +7,48 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rea/internal/artifact"
 	"rea/internal/catalog/native"
+	"rea/internal/session"
 )
 
 func analyzeCommand() *cobra.Command {
-	return targetCommand(&cobra.Command{
-		Use: "analyze FILE", Short: "Say what a file is, and where to look next",
-		Example: "  rea analyze /usr/bin/git", Args: cobra.ExactArgs(1),
-	}, func(c *console, _ []string) error {
-		return show(c, "binary_overview", struct{}{}, c.overview)
-	})
+	return withDetail(withTarget(command(&cobra.Command{
+		Use: "analyze PATH", Short: "Say what a binary, package or application is, and where to look next", Args: cobra.ExactArgs(1),
+		Example: "  rea analyze /usr/bin/git\n  rea analyze app.asar\n  rea analyze 'app.apk!/lib/arm64-v8a/libcore.so'",
+	}, func(c *console, args []string) error {
+		analysis, err := c.analysisFor(args[0])
+		if err != nil {
+			return session.ArtifactError("analyze", err)
+		}
+		return analysis(args[0])
+	})))
+}
+
+// analysisFor picks the analysis that suits what is at path.
+func (c *console) analysisFor(path string) (func(path string) error, error) {
+	options, err := session.ArtifactOptions(c.flag("integrity-policy"), nil)
+	if err != nil {
+		return nil, err
+	}
+	root, err := artifact.Open(c.ctx, path, options)
+	if err != nil {
+		return nil, err
+	}
+	defer root.Close()
+	switch {
+	case session.IsNative(root), c.flag("raw") == "true":
+	case root.IsContainer():
+		return c.inspectArtifact, nil
+	}
+	return c.analyzeBinary, nil // which names any other file in its refusal
+}
+
+func (c *console) analyzeBinary(path string) error {
+	if err := c.openBinary(path); err != nil {
+		return err
+	}
+	return show(c, "binary_overview", struct{}{}, c.overview)
 }
 
 // facts collects the rows of a two-column table, leaving out empty ones.

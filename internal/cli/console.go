@@ -13,6 +13,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rea/internal/artifact"
 	"rea/internal/catalog"
 	"rea/internal/catalog/define"
 	"rea/internal/catalog/view"
@@ -86,21 +87,36 @@ func withTarget(cmd *cobra.Command) *cobra.Command {
 	flags.String("base", "", "the `ADDRESS` that a raw image is loaded at (default 0x0)")
 	flags.String("entry", "", "the `ADDRESS` that a raw image starts at (default its base)")
 	flags.String("snapshot", "", "restore Evidence and annotations from `FILE` if it exists, and save them there afterwards")
-	return withEvidenceOutput(cmd)
+	return withIntegrityPolicy(withEvidenceOutput(cmd))
 }
 
 // targetCommand is command for one whose first argument is the file to open. work gets the others.
 func targetCommand(cmd *cobra.Command, work func(c *console, args []string) error, formats ...string) *cobra.Command {
 	return withTarget(command(cmd, func(c *console, args []string) error {
-		if err := c.open(args[0]); err != nil {
+		if err := c.openBinary(args[0]); err != nil {
 			return err
 		}
 		return work(c, args[1:])
 	}, formats...))
 }
 
+// openBinary is open for a command that needs a native binary. It refuses a folder without reading it.
+func (c *console) openBinary(path string) error {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return tool.Errorf(tool.UnsupportedTarget, "Give a binary in it; `rea analyze` lists them.", "%s is a folder, not a native binary", path)
+	}
+	if err := c.open(path); err != nil {
+		return err
+	}
+	if target := c.session.Current(); target.Image == nil {
+		return tool.Errorf(tool.UnsupportedTarget, session.NotNativeRemedy, "%s is %s, not a native binary", path, artifact.Describe(target.Format))
+	}
+	return nil
+}
+
 func (c *console) open(path string) error {
 	in := workspace.OpenArguments{Path: path, ProviderID: c.flag("provider"), Architecture: c.flag("arch"), BaseAddress: c.flag("base"), EntryPoint: c.flag("entry")}
+	in.IntegrityPolicy = c.flag("integrity-policy")
 	if c.flag("raw") == "true" {
 		in.Format, in.EntryPoint = image.Raw, cmp.Or(in.EntryPoint, in.BaseAddress, "0x0")
 	}

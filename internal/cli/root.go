@@ -26,6 +26,8 @@ func commands() []*cobra.Command {
 			toolCommand("compare_functions"), layoutCommand(), readBytesCommand(), searchBytesCommand(), fileOffsetCommand()),
 		group("javascript", javascriptCommands()...),
 		group("serve", withHTTP(mcpCommand()), setupCommand("setup"), bridgeCommand()),
+		group("packages", inspectArtifactCommand(), extractArtifactCommand(), compareArtifactsCommand()),
+		group("serve", withHTTP(mcpCommand()), bridgeCommand()),
 		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), doctorCommand(), versionCommand()),
 	)
 }
@@ -50,6 +52,7 @@ func newRoot() *cobra.Command {
 	root.AddGroup(
 		&cobra.Group{ID: "explore", Title: "Explore a binary:"},
 		&cobra.Group{ID: "javascript", Title: "Explore a JavaScript application:"},
+		&cobra.Group{ID: "packages", Title: "Open folders, archives and packages:"},
 		&cobra.Group{ID: "serve", Title: "Serve agents:"},
 	)
 	root.AddCommand(commands()...)

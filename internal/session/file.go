@@ -39,11 +39,18 @@ func (o *origin) changed(how string) error {
 		With(ChangeDetails{o.path, o.sha256})
 }
 
+func checkSize(path string, size int64) error {
+	if size > min(MaxTargetBytes, int64(^uint(0)>>1)) {
+		return tool.Errorf(tool.ResourceConstraint, "Strip its debug information, or cut out the part to study and open that as raw-binary.",
+			"%s has %d bytes; the limit for a binary is %d", path, size, int64(MaxTargetBytes))
+	}
+	return nil
+}
+
 // read returns the bytes of file, which are hashed while more are read.
 func (o *origin) read(ctx context.Context, file *os.File, info fs.FileInfo) ([]byte, error) {
-	if info.Size() > min(MaxTargetBytes, int64(^uint(0)>>1)) {
-		return nil, tool.Errorf(tool.ResourceConstraint, "Strip its debug information, or cut out the part to study and open that as raw-binary.",
-			"%s has %d bytes; the limit for a binary is %d", o.path, info.Size(), int64(MaxTargetBytes))
+	if err := checkSize(o.path, info.Size()); err != nil {
+		return nil, err
 	}
 	data := make([]byte, info.Size())
 	chunks, sum := make(chan []byte, 64), make(chan string)

@@ -9,6 +9,7 @@ import (
 	"path/filepath"
 	"sync/atomic"
 
+	"rea/internal/artifact"
 	"rea/internal/evidence"
 	"rea/internal/files"
 	"rea/internal/native/image"
@@ -22,6 +23,9 @@ type Request struct {
 	Path       string
 	ProviderID string
 	Image      image.Options
+	// Containers accepts a folder or an archive, which has no Image.
+	Containers      bool
+	IntegrityPolicy string
 }
 
 // Target is an open file.
@@ -33,6 +37,8 @@ type Target struct {
 	Format       string
 	Architecture string // "" when it has none, or one without a name in Evidence
 	RunID        string
+	// Limitations hold for every answer about it.
+	Limitations []string
 
 	// These are set for a native binary.
 	Image   *image.Image
@@ -42,46 +48,61 @@ type Target struct {
 	// Cursor is the current address.
 	Cursor atomic.Uint64
 
-	origin origin
+	origin origin // unused for a folder
+	folder *folderOrigin
 	store  *store.Store
 	notes  atomic.Pointer[Notes]
 }
 
-// Load opens a file without making it the session's target. The caller closes it.
-func (s *Session) Load(ctx context.Context, request Request) (*Target, error) {
-	path, err := files.Abs(request.Path)
+// Load opens a file, or a member of a container, without making it the session's target. The caller closes it.
+func (s *Session) Load(ctx context.Context, request Request) (_ *Target, err error) {
+	defer func() { err = ArtifactError("open_binary", err) }()
+	options, err := ArtifactOptions(request.IntegrityPolicy, tool.Counter(ctx))
 	if err != nil {
 		return nil, err
 	}
-	t := &Target{Path: path, InputPath: request.Path, Kind: "executable", store: &s.Store}
-	t.origin.path = path
-	file, info, err := files.Open(path)
+	root, err := artifact.Open(ctx, request.Path, options)
 	if errors.Is(err, fs.ErrInvalid) {
 		return nil, tool.Errorf(tool.UnsupportedTarget, "Give the path of a binary.", "%v", err)
 	}
 	if err != nil {
 		return nil, err
 	}
-	defer file.Close()
-	if id := identify(file); request.Image.Format == "" && !id.Loadable() {
-		return nil, loadError(path, &image.FormatError{Identity: id})
+	defer root.Close()
+	t := &Target{Path: root.Path, InputPath: request.Path, Kind: "executable", store: &s.Store}
+	t.origin.path = root.File
+	var data []byte
+	switch native := IsNative(root) || request.Image.Format != "" && root.Content() != nil; {
+	case !native && request.Containers && root.IsContainer():
+		if err := t.loadContainer(ctx, root); err != nil {
+			return nil, err
+		}
+		return t, nil
+	case !native:
+		err = notNative(root)
+	case root.Member != "":
+		data, err = t.readMember(ctx, root)
+	default:
+		data, err = t.readFile(ctx)
 	}
-	data, err := t.origin.read(ctx, file, info)
+	if err == nil {
+		err = t.bind(s.Providers, data, request)
+	}
 	if err != nil {
-		return nil, err
-	}
-	t.SHA256 = t.origin.sha256
-	if err := t.bind(s.Providers, data, request); err != nil {
 		return nil, err
 	}
 	return t, nil
 }
 
-// identify names a file from its start, so that a large foreign one is not read.
-func identify(file *os.File) image.Identity {
-	head := make([]byte, 64<<10)
-	n, _ := file.ReadAt(head, 0) // a short file is identified by what there is
-	return image.Identify(head[:n])
+func (t *Target) readFile(ctx context.Context) ([]byte, error) {
+	file, info, err := files.Open(t.Path)
+	if err != nil {
+		return nil, err
+	}
+	defer file.Close()
+	data, err := t.origin.read(ctx, file, info)
+	t.SHA256 = t.origin.sha256
+	return data, err
 }
 
 func (t *Target) bind(providers provider.Registry, data []byte, request Request) (err error) {
@@ -139,12 +160,20 @@ func (t *Target) Subject() *evidence.Subject {
 }
 
 // CheckUnchanged gives artifact_changed if the file is no longer what was opened.
-func (t *Target) CheckUnchanged() error { return t.origin.check() }
+func (t *Target) CheckUnchanged() error {
+	if t.folder != nil {
+		if err := t.folder.check(); err != nil || t.origin.seen.Load() == nil {
+			return err
+		}
+	}
+	return t.origin.check()
+}
 
 // IsAt reports whether path is the file that the target was read from.
 func (t *Target) IsAt(path string) bool {
 	info, err := os.Stat(path)
-	return err == nil && os.SameFile(info, *t.origin.seen.Load())
+	seen := t.origin.seen.Load()
+	return err == nil && seen != nil && os.SameFile(info, *seen)
 }
 
 func (t *Target) sameAnalysis(other *Target) bool {

@@ -101,7 +101,7 @@ func (t *Tool) Availability(s *session.Session, target *session.Target) *Unavail
 	case t.Needs >= tool.NeedsTarget && target == nil:
 		return &Unavailable{TargetRequired, "no binary is open", "Call open_binary first."}
 	case t.Needs >= tool.NeedsImage && target.Image == nil:
-		return &Unavailable{TargetUnsupported, "the open target is not a native binary", "Open a native binary with open_binary."}
+		return &Unavailable{TargetUnsupported, "the open target is not a native binary", session.NotNativeRemedy}
 	case t.Needs >= tool.NeedsCode && target.Binding.TargetSupport != provider.Supported:
 		return &Unavailable{TargetUnsupported, target.Binding.Limitation,
 			"Use inspect_binary_layout, list_names, search_strings, search_bytes and read_bytes on this target."}

@@ -136,6 +136,7 @@ func (t *Tool) prepare(ctx context.Context, call *Call) error {
 		return err
 	}
 	call.Record.Subject = target.Subject()
+	call.Limits(target.Limitations...)
 	if t.Needs < tool.NeedsImage {
 		return nil
 	}

@@ -146,6 +146,8 @@ func general(result jsontext.Value, request Request) (*Payload, error) {
 		return &Payload{Facet: value, Coverage: Covering(0, 1, 1)}, err
 	case "native":
 		return native(members, request)
+	case "inventory":
+		return Inventory(result, request)
 	case "native-inventory":
 		return inventory(result, members, request)
 	}

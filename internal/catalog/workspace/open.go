@@ -2,6 +2,7 @@ package workspace
 
 import (
 	"context"
+	"slices"
 
 	"rea/internal/catalog/define"
 	"rea/internal/native/image"
@@ -11,13 +12,14 @@ import (
 
 // OpenArguments are the arguments of open_binary.
 type OpenArguments struct {
-	Path         string `json:"path" min:"1" example:"/usr/bin/git" doc:"The file, absolute or relative to the server's folder."`
-	ProviderID   string `json:"provider_id,omitzero" doc:"The engine: an id from binary_session, or auto. The default is REA_ANALYSIS_PROVIDER, or auto."`
-	SnapshotPath string `json:"snapshot_path,omitzero" doc:"A snapshot of this binary from close_binary, whose Evidence and annotations are restored."`
-	Format       string `json:"format,omitzero" enum:"dos-com,raw-binary" doc:"Only for a file with no header."`
-	Architecture string `json:"architecture,omitzero" enum:"x86,x86_64,arm,arm64,arm64_32,mips,riscv,powerpc,m68k,6502,hexagon" doc:"Picks the slice of a universal Mach-O. Required for raw-binary."`
-	EntryPoint   string `json:"entry_point,omitzero" example:"0x0" doc:"Where a raw-binary starts running. Required for it, and refused otherwise."`
-	BaseAddress  string `json:"base_address,omitzero" doc:"Where a raw-binary is loaded. Default 0x0."`
+	Path            string `json:"path" min:"1" example:"/usr/bin/git" doc:"A file, a folder, or a member such as app.zip!/lib/core.so; absolute or relative to the server's folder."`
+	ProviderID      string `json:"provider_id,omitzero" doc:"The engine: an id from binary_session, or auto. The default is REA_ANALYSIS_PROVIDER, or auto."`
+	SnapshotPath    string `json:"snapshot_path,omitzero" doc:"A snapshot of this binary from close_binary, whose Evidence and annotations are restored."`
+	Format          string `json:"format,omitzero" enum:"dos-com,raw-binary" doc:"Only for a file with no header."`
+	Architecture    string `json:"architecture,omitzero" enum:"x86,x86_64,arm,arm64,arm64_32,mips,riscv,powerpc,m68k,6502,hexagon" doc:"Picks the slice of a universal Mach-O. Required for raw-binary."`
+	EntryPoint      string `json:"entry_point,omitzero" example:"0x0" doc:"Where a raw-binary starts running. Required for it, and refused otherwise."`
+	BaseAddress     string `json:"base_address,omitzero" doc:"Where a raw-binary is loaded. Default 0x0."`
+	IntegrityPolicy string `json:"integrity_policy,omitzero" enum:"fail,record-and-continue" doc:"For a member that contradicts its declared hash. Default fail."`
 }
 
 // Opened describes the open target.
@@ -43,18 +45,18 @@ type OpenResult struct {
 func openBinary() *define.Tool {
 	return define.Result(tool.Spec{
 		Name: "open_binary", Core: true,
-		Description: "Open an ELF, PE, Mach-O or raw binary as the target, in place of the last one. It is only read, never run. Retained Evidence is kept. Call binary_overview next.",
+		Description: "Open an ELF, PE, Mach-O or raw binary, a folder, an archive or a member of one as the target, in place of the last one. It is only read, never run. Retained Evidence is kept. Call binary_overview next, or inspect_artifact for a folder or archive.",
 		Effects:     tool.Effects{MutatesSession: true, MutatesAnnotations: true},
 	}, func(ctx context.Context, call *define.Call, in OpenArguments) (*OpenResult, error) {
 		options, err := in.options()
 		if err != nil {
 			return nil, err
 		}
-		target, restored, err := call.Session.Open(ctx, session.Request{Path: in.Path, ProviderID: in.ProviderID, Image: options}, in.SnapshotPath)
+		target, restored, err := call.Session.Open(ctx, session.Request{Path: in.Path, ProviderID: in.ProviderID, Image: options, Containers: true, IntegrityPolicy: in.IntegrityPolicy}, in.SnapshotPath)
 		if err != nil {
 			return nil, err
 		}
-		result := &OpenResult{Opened: *opened(target), Snapshot: restored}
+		result := &OpenResult{Opened: *opened(target), Limitations: slices.Clone(target.Limitations), Snapshot: restored}
 		if target.Image != nil {
 			result.Limitations = append(result.Limitations, target.Image.Diagnostics...)
 			if target.Binding.Limitation != "" {
