@@ -4,6 +4,7 @@ import (
 	"context"
 	"io/fs"
 	"path"
+	"slices"
 	"strings"
 
 	"rea/internal/artifact/container"
@@ -31,7 +32,7 @@ func (r *Root) Family(ctx context.Context) string {
 // extension, a web application or an installed Electron application.
 func (r *Root) IsJavaScript(ctx context.Context) bool {
 	switch {
-	case r.format == "javascript", r.format == container.ASAR:
+	case r.format == "javascript", r.format == container.ASAR, r.format == "file" && isTypeScript(r.Name()):
 		return true
 	case r.folder != nil:
 		for _, name := range [...]string{"package.json", "app.asar", "resources/app.asar", "resources/app/package.json", "Contents/Resources/app.asar", "Contents/Resources/app/package.json"} {
@@ -55,6 +56,10 @@ func (r *Root) IsJavaScript(ctx context.Context) bool {
 	return found
 }
 
+func isTypeScript(name string) bool {
+	return slices.Contains([]string{".ts", ".tsx", ".mts", ".cts"}, path.Ext(name))
+}
+
 // maxSampled bounds the entries that a folder is judged by.
 const maxSampled = 2000
 
@@ -74,15 +79,20 @@ func (r *Root) mostlyScripts() bool {
 }
 
 // JavaScriptIn returns the logical path of the JavaScript application in an
-// artifact: its app.asar, or RootPath if it has scripts, or "".
-func JavaScriptIn(inventory *Inventory) (found string) {
+// artifact: its app.asar, or RootPath if scripts are a hundredth of it, or "".
+func JavaScriptIn(inventory *Inventory) string {
+	var scripts, all int64
 	for _, o := range inventory.Occurrences {
 		switch {
 		case o.Format == container.ASAR && path.Base(o.Path) == "app.asar":
 			return o.Path
 		case o.Format == "javascript" && !strings.Contains(o.Path, Separator):
-			found = RootPath
+			scripts += o.Size
 		}
+		all += o.Size
 	}
-	return found
+	if scripts > 0 && 100*scripts >= all {
+		return RootPath
+	}
+	return ""
 }

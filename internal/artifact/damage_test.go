@@ -7,6 +7,7 @@ import (
 	"encoding/binary"
 	"errors"
 	"fmt"
+	"hash/crc32"
 	"io/fs"
 	"maps"
 	"os"
@@ -89,6 +90,44 @@ func TestBentZips(t *testing.T) {
 	}
 }
 
+func TestBentTars(t *testing.T) {
+	dir := pack(t, `cd src; echo one > a; echo two > b; tar cf ../gnu a b; tar cf ../pax --format=pax a b`)
+	header := func(data []byte, at, field int, text string) []byte {
+		block, checksum := data[at:at+512], 0
+		copy(block[field:], text)
+		copy(block[148:], "        ")
+		for _, b := range block {
+			checksum += int(b)
+		}
+		copy(block[148:], fmt.Sprintf("%06o\x00", checksum))
+		return data
+	}
+	gnu := func() []byte { return must(os.ReadFile(filepath.Join(dir, "gnu"))) }
+	pax := must(os.ReadFile(filepath.Join(dir, "pax")))
+	pax[512] = 'x'
+	for name, c := range map[string]struct {
+		content            []byte
+		verified, problems int
+	}{
+		"owner and time": {header(header(gnu(), 0, 108, "NaN"), 1024, 136, "-1.5"), 2, 0},
+		"no end marker":  {gnu()[:2048], 2, 0},
+		"pax record":     {pax, 2, 1},
+		"size":           {header(gnu(), 0, 124, "huge"), 1, 1},
+	} {
+		inventory := inventoryOf(t, saved(t, c.content), Fail)
+		if got := verified(inventory, ""); len(got) != c.verified || got["b"] != sum("two\n") || len(inventory.Problems) != c.problems {
+			t.Errorf("%s: verified %v, problems %v", name, got, inventory.Problems)
+		}
+	}
+}
+
+// sevenZipOf wraps a header, with the checksums that it needs to be read at all.
+func sevenZipOf(header string) []byte {
+	le := binary.LittleEndian
+	start := le.AppendUint32(le.AppendUint64(make([]byte, 8), uint64(len(header))), crc32.ChecksumIEEE([]byte(header)))
+	return slices.Concat(le.AppendUint32([]byte("7z\xbc\xaf\x27\x1c\x00\x04"), crc32.ChecksumIEEE(start)), start, []byte(header))
+}
+
 func TestDamageHidesNoSibling(t *testing.T) {
 	dir := pack(t, `mkdir d; cd src; zip -q -P secret ../d/locked.zip main.js; zip -q ../d/locked.zip lib/chunk; 7z a -psecret -mhe ../d/locked.7z main.js
 tar cz main.js lib/noise.bin | head -c 200000 > ../d/cut.tgz || true; printf 'PK\3\4' > ../d/stub.zip; mkfifo ../d/pipe
@@ -163,7 +202,10 @@ func TestLimits(t *testing.T) {
 		resource string
 		content  []byte
 		limit    int64
-	}{{"nesting_depth", deep, 0}, {"expanded_bytes", declared.Bytes(), 0}, {"expanded_bytes", lying, 1 << 20}} {
+	}{
+		{"nesting_depth", deep, 0}, {"expanded_bytes", declared.Bytes(), 0}, {"expanded_bytes", lying, 1 << 20},
+		{"entries", sevenZipOf("\x01\x05\xf0\xff\xff\xff\xff\x00\x00"), 0},
+	} {
 		root := must(Open(t.Context(), saved(t, c.content), Options{MaxExpandedBytes: c.limit}))
 		_, err := root.Inventory(t.Context())
 		if limit, ok := errors.AsType[*LimitError](err); !ok || limit.Resource != c.resource {
@@ -186,6 +228,20 @@ func TestCompare(t *testing.T) {
 	if c := Compare(left, left); c.Status != Unchanged || !c.Identical || c.Summary.Unchanged != 6 {
 		t.Errorf("against itself: %+v", c)
 	}
+}
+
+// FuzzSevenZipHeader gets past the checksums, which stop FuzzInventory.
+func FuzzSevenZipHeader(f *testing.F) {
+	dir := pack(f, `cd src; 7z a -mhc=off -mf=BCJ2 ../a.7z main.js empty lib/chunk`, "7z")
+	archive := must(os.ReadFile(filepath.Join(dir, "a.7z")))
+	f.Add(string(archive[32+binary.LittleEndian.Uint64(archive[12:]):]))
+	f.Fuzz(func(t *testing.T, header string) {
+		root := must(Open(t.Context(), write(t, filepath.Join(dir, "input"), sevenZipOf(header)), Options{MaxExpandedBytes: 1 << 20}))
+		defer root.Close()
+		if inventory, err := root.Inventory(t.Context()); (inventory == nil) == (err == nil) {
+			t.Fatal("want an inventory or an error")
+		}
+	})
 }
 
 // FuzzInventory reads every container. A panic that a reader turned into a problem is still a fault.

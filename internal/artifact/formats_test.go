@@ -132,6 +132,8 @@ var packers = []struct{ name, format, prefix, program, script string }{
 	{"rpm with gzip", "rpm", "opt/x/", "rpmbuild", rpmScript + `w1.gzdio`},
 	{"rpm with zstd", "rpm", "opt/x/", "rpmbuild", rpmScript + `w3.zstdio`},
 	{"7z", "7z", "", "7z", `cd src; 7z a ../o.7z .; mv ../o.7z ../out`},
+	{"7z, not solid, with BCJ2", "7z", "", "7z", `cd src; 7z a -ms=off -mhc=off -mf=BCJ2 ../o.7z .; mv ../o.7z ../out`},
+	{"7z from libarchive", "7z", "", "bsdtar", `cd src; bsdtar cf ../out --format=7zip *`},
 	{"xar", "pkg", "", "bsdtar", `cd src; bsdtar cf ../out --format=xar *`},
 	{"pkg", "pkg", "x.pkg/Payload!/", "bsdtar", `mkdir x.pkg; bsdtar czf x.pkg/Payload --format=odc -C src .; bsdtar cf out --format=xar --options=compression=none x.pkg`},
 	{"asar", "asar", "", "node", `$ASAR pack src out --unpack '*.bin'`},

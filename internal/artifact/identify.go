@@ -45,7 +45,7 @@ func identify(name string, head, tail []byte) identity {
 		id.format = "dex"
 	case bytes.HasPrefix(head, []byte("\xca\xfe\xba\xbe")):
 		id.format = "java-class"
-	case native.Format == "file":
+	default:
 		id.format = textFormat(name)
 	}
 	return id

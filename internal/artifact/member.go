@@ -121,7 +121,7 @@ func (l *lookup) find(ctx context.Context, wanted string) (found *node, content 
 			case ok && e.Kind == container.Symlink && (after == "" || nested || after[0] == '/'):
 				next = resolveLink(n.name, e.Link) + after
 			case !ok || after != "" && !nested || e.Kind == container.Directory:
-				if path.Base(n.name) == path.Base(wanted) && len(missing.Similar) < maxSimilar {
+				if e.Kind != container.Directory && path.Base(n.name) == path.Base(wanted) && len(missing.Similar) < maxSimilar {
 					missing.Similar = append(missing.Similar, n.name)
 				}
 			case e.SameAs != "":

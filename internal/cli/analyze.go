@@ -38,6 +38,8 @@ func (c *console) analysisFor(path string) (func(path string) error, error) {
 	defer root.Close()
 	switch {
 	case session.IsNative(root), c.flag("raw") == "true":
+	case root.IsJavaScript(c.ctx):
+		return c.analyzeJavaScript, nil
 	case root.IsContainer():
 		return c.inspectArtifact, nil
 	}

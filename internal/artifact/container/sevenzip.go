@@ -10,6 +10,9 @@ import (
 
 // walkSevenZip streams its entries, because those of a solid block share one decompressor.
 func walkSevenZip(src Source, visit Visit) error {
+	if empty, err := checkSevenZip(src); empty || err != nil {
+		return err
+	}
 	r, err := sevenzip.NewReader(src, src.Size)
 	if err != nil {
 		return sevenZipError(err)
