@@ -136,6 +136,9 @@ var packers = []struct{ name, format, prefix, program, script string }{
 	{"7z from libarchive", "7z", "", "bsdtar", `cd src; bsdtar cf ../out --format=7zip *`},
 	{"xar", "pkg", "", "bsdtar", `cd src; bsdtar cf ../out --format=xar *`},
 	{"pkg", "pkg", "x.pkg/Payload!/", "bsdtar", `mkdir x.pkg; bsdtar czf x.pkg/Payload --format=odc -C src .; bsdtar cf out --format=xar --options=compression=none x.pkg`},
+	{"pbzx", "cpio+pbzx", "", "xz", `bsdtar cf all --format=odc -C src .; head -c 999 all > raw; tail -c +1000 all > rest; xz -0k rest
+size() { printf "$(printf %016x $(stat -c%s $1) | sed 's/../\\x&/g')"; }
+(printf pbzx; size all; size raw; size raw; cat raw; size rest; size rest.xz; cat rest.xz) > out`},
 	{"asar", "asar", "", "node", `$ASAR pack src out --unpack '*.bin'`},
 	{"asar in a tar", "tar+gzip", "a.asar!/", "node", `$ASAR pack src a.asar --unpack '*.bin'; tar czf out a.asar a.asar.unpacked`},
 	{"three levels", "zip", "b.7z!/a.tgz!/", "7z", `tar czf a.tgz -C src .; 7z a b.7z a.tgz; zip -q - b.7z > out`},

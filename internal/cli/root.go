@@ -27,7 +27,6 @@ func commands() []*cobra.Command {
 		group("javascript", javascriptCommands()...),
 		group("serve", withHTTP(mcpCommand()), setupCommand("setup"), bridgeCommand()),
 		group("packages", inspectArtifactCommand(), extractArtifactCommand(), compareArtifactsCommand()),
-		group("serve", withHTTP(mcpCommand()), bridgeCommand()),
 		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), doctorCommand(), versionCommand()),
 	)
 }

@@ -180,6 +180,7 @@ func TestCommands(t *testing.T) {
 	}{
 		{"analyze a.zip", "rea analyze 'a.zip!/src/addon.node'", 0},
 		{"analyze a.zip!/src/addon.node", "addon.node: elf", 0},
+		{"analyze app.asar", "JavaScript application", 0},
 		{"analyze image", "Apple disk image", 1},
 		{"functions a.zip", "not a native binary", 1},
 		{"inspect-artifact --list app.asar", "inner.tar!/main.js", 0},
