@@ -52,7 +52,7 @@ linters:
             - "!**/internal/cli/**"
             - "!$test"
           deny:
-            - { pkg: rea/internal/cli, desc: only main uses the CLI }
+            - { pkg: rea/internal/cli$, desc: only main uses the CLI }
         catalog:
           files:
             - "**/internal/catalog/**"

@@ -8,7 +8,7 @@ import (
 	"rea/internal/catalog/native"
 	"rea/internal/native/fixture"
 	"rea/internal/tool"
-	. "rea/test/mcptest" //nolint:staticcheck // The tests read as transcripts without the prefix.
+	. "rea/test/mcptest"
 )
 
 // newer has a new function and string in front, so that everything moves, and one changed constant.

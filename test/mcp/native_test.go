@@ -12,7 +12,7 @@ import (
 	"rea/internal/native/fixture"
 	"rea/internal/testenv"
 	"rea/internal/tool"
-	. "rea/test/mcptest" //nolint:staticcheck // The tests read as transcripts without the prefix.
+	. "rea/test/mcptest"
 )
 
 const source = `

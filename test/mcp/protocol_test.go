@@ -17,7 +17,7 @@ import (
 	"rea/internal/testenv"
 	"rea/internal/tool"
 	"rea/internal/tool/schema"
-	. "rea/test/mcptest" //nolint:staticcheck // The tests read as transcripts without the prefix.
+	. "rea/test/mcptest"
 )
 
 type stdRaw = stdjson.RawMessage
