@@ -74,7 +74,7 @@ type Manifest struct {
 	EdgeCount       int    `json:"edge_count"`
 }
 
-// Node is one content, wherever it occurs.
+// Node is one content, wherever it occurs. Like those of Occurrence, its fields must stay in the order of their JSON names.
 type Node struct {
 	ArtifactID string `json:"artifact_id"`
 	Format     string `json:"format"`
@@ -82,7 +82,7 @@ type Node struct {
 	Size       int64  `json:"size"`
 }
 
-// Occurrence is one entry. Its fields are in the order of their JSON names, which spares Evidence a sort.
+// Occurrence is one entry. Its fields must stay in the order of their JSON names: Evidence takes them unsorted.
 type Occurrence struct {
 	Format         string  `json:"artifact_format"`
 	ArtifactID     *string `json:"artifact_id"`

@@ -3,10 +3,10 @@
 package evidence
 
 import (
-	"bytes"
 	"crypto/sha256"
 	"encoding/hex"
 	"fmt"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -153,8 +153,16 @@ func AtPath(path string) Location { return Location{Kind: "artifact-path", Path:
 // AtOffset locates a byte of the file.
 func AtOffset(offset int64) Location { return Location{Kind: "file-offset", Offset: &offset} }
 
+// Canonicalizer is a large value that knows a quicker way to its RFC 8785 form.
+type Canonicalizer interface {
+	Canonical() (jsontext.Value, error)
+}
+
 // Canonical returns the RFC 8785 form of v.
 func Canonical(v any) (jsontext.Value, error) {
+	if quick, ok := v.(Canonicalizer); ok {
+		return quick.Canonical()
+	}
 	data, err := tool.Marshal(v)
 	if err == nil {
 		err = data.Canonicalize()
@@ -197,16 +205,32 @@ func (r *Record) identity() (string, error) {
 		subject.Name, subject.LocalPath = nil, nil
 		bare.Subject = &subject
 	}
+	before, after, err := bare.aroundResult()
 	digest := sha256.New()
-	err := json.MarshalWrite(digest, &bare, trusted())
+	digest.Write(before)
+	digest.Write(r.Result)
+	digest.Write(after)
 	return "ev_" + hex.EncodeToString(digest.Sum(nil)), err
 }
 
 // JSON returns the canonical form of a sealed record.
 func (r *Record) JSON() (jsontext.Value, error) {
-	out := bytes.NewBuffer(make([]byte, 0, len(r.Result)+len(r.RawResult)+len(r.Parameters)+2048))
-	err := json.MarshalWrite(out, r, trusted())
-	return out.Bytes(), err
+	before, after, err := r.aroundResult()
+	return slices.Concat(before, []byte(r.Result), after), err
+}
+
+// aroundResult encodes the rest of the record, so that a large result is not parsed again.
+func (r *Record) aroundResult() (before, after []byte, err error) {
+	rest := *r
+	rest.Result = nil
+	data, err := json.Marshal(&rest, trusted())
+	if err != nil || len(r.Result) == 0 {
+		return data, nil, err
+	}
+	members := tool.Members(data)
+	at := slices.IndexFunc(members, func(m tool.Member) bool { return m.Name == "normalized_result" })
+	end := len(members[:at+1].Value()) - len("}")
+	return data[:end-len("null")], data[end:], nil
 }
 
 // Decode reads the record's result into v. Members that v lacks are ignored.

@@ -84,7 +84,7 @@ func inspectArtifact() *define.Tool {
 func recordInventory(call *define.Call, policy string, inventory *artifact.Inventory) (Substep, error) {
 	record := define.NewRecord(inventoryOperation)
 	record.Subject, record.Limitations = call.Record.Subject, inventory.Limitations
-	if err := record.Seal(Input{Policy: policy}, inventory); err != nil {
+	if err := record.Seal(Input{Policy: policy}, canonicalInventory{inventory}); err != nil {
 		return Substep{}, err
 	}
 	data, err := call.Session.Ledger.Add(&record)
