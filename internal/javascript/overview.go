@@ -117,6 +117,9 @@ func Sections(g *graph.Graph) []Section {
 		if s.Name == "entry_points" {
 			s.Rows = append(s.Rows, packageEntries(g)...)
 		}
+		if s.Name == "apis" {
+			slices.SortFunc(s.Rows, func(a, b Row) int { return strings.Compare(a.Label, b.Label) })
+		}
 		slices.SortStableFunc(s.Rows, func(a, b Row) int { return cmp.Compare(rank(a), rank(b)) })
 		s.Total = len(s.Rows)
 		sections = append(sections, s)

@@ -3,6 +3,7 @@ package javascript
 import (
 	"context"
 	"path"
+	"strings"
 
 	"rea/internal/artifact"
 	"rea/internal/catalog/define"
@@ -59,7 +60,8 @@ func (a *application) memberPath(name string) string {
 	if a.InputPath == "" {
 		return ""
 	}
-	if name = path.Join(a.ApplicationRoot, name); a.Format == artifact.Directory {
+	name = strings.ReplaceAll(path.Join(a.ApplicationRoot, name), ".asar/", ".asar"+artifact.Separator)
+	if a.Format == artifact.Directory {
 		return a.InputPath + "/" + name
 	}
 	return a.InputPath + artifact.Separator + name

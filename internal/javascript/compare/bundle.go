@@ -3,6 +3,7 @@ package compare
 import (
 	"cmp"
 	"context"
+	"maps"
 	"math"
 	"slices"
 	"strings"
@@ -71,12 +72,19 @@ type shipped struct {
 	byDigest map[string][]*graph.Node
 	byBase   map[string][]*graph.Node // original sources, by the last part of their path
 	texts    map[int]string
+	// resolved are the names that a bundler does away with.
+	resolved map[string]bool
 }
 
 // SourceToBundle looks for each file of the reference in the application.
 // textDigest gives the digest that a source map's copy of a file would have.
 func SourceToBundle(ctx context.Context, reference, app *graph.Application, textDigest func(path string) string) (*Origins, error) {
-	s := &shipped{app, map[string][]int{}, map[string][]*graph.Node{}, map[string][]*graph.Node{}, map[int]string{}}
+	s := &shipped{app, map[string][]int{}, map[string][]*graph.Node{}, map[string][]*graph.Node{}, map[int]string{}, map[string]bool{"exports": true, "default": true, "use strict": true}}
+	for _, n := range reference.Nodes {
+		if n.Kind == graph.External {
+			s.resolved[n.Label()], s.resolved["node:"+n.Label()] = true, true
+		}
+	}
 	for i := range app.Code {
 		for _, feature := range survivors(&app.Code[i], nil) {
 			s.holders[feature] = append(s.holders[feature], i)
@@ -181,7 +189,7 @@ func (s *shipped) locate(reference *graph.Application, n *graph.Node, digest str
 
 func (s *shipped) score(item *Origin, code *graph.Code) {
 	const maxHolders = 2000 // a feature that more modules have weighs next to nothing
-	dropped := map[string]bool{"exports": true, "default": true, "use strict": true}
+	dropped := maps.Clone(s.resolved)
 	for _, e := range code.Exports {
 		dropped[e.Name] = true
 	}
@@ -244,5 +252,5 @@ func (s *shipped) folded(module int, text string) bool {
 	if _, ok := s.texts[module]; !ok {
 		s.texts[module] = strings.Join(s.Code[module].Strings, "\x00")
 	}
-	return strings.Contains(s.texts[module], strings.TrimSuffix(text, "…")) || s.Node(graph.NodeID(graph.Package, "node_modules/"+text)) != nil
+	return strings.Contains(s.texts[module], strings.TrimSuffix(text, "…"))
 }

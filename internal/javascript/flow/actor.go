@@ -20,6 +20,12 @@ func (m *Machine) ActorOf(v Value) Actor {
 		if f.tag != nil && (!given || f.callback) {
 			return Actor{site, f.tag}
 		}
+		if maker := f.callee.code.env.frame; !given && f.within(maker) {
+			// A closure that its maker passed to a helper acts for the maker.
+			u := f.function.unit
+			site, f = Site{u.index, u.Funcs[f.function.index].Node}, maker
+			continue
+		}
 		if f.site.Node == 0 {
 			break
 		}
@@ -28,10 +34,23 @@ func (m *Machine) ActorOf(v Value) Actor {
 	return Actor{Site: site}
 }
 
+// within reports whether outer is among the callers of f, on behalf of the same tag.
+func (f *frame) within(outer *frame) bool {
+	for range 12 {
+		if f = f.caller; f == outer {
+			return true
+		}
+		if f.topLevel || f.tag != nil {
+			break
+		}
+	}
+	return false
+}
+
 // captured reports whether v was an argument of a function around f's.
 func (f *frame) captured(v Value) bool {
 	e := f.callee.code.env
-	for range 4 {
+	for range 6 {
 		if e == nil || e.frame.topLevel {
 			break
 		}

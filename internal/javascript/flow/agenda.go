@@ -104,7 +104,7 @@ func (m *Machine) force(o *Object) {
 			m.instanceOf(o)
 		case f.module != nil:
 			m.load(f.module)
-		case c.ran || f.ran && (!f.reaches || !m.solvent()):
+		case c.ran || f.ran && (!f.reaches && !f.touches || !m.solvent()):
 		case c.prototype != nil && len(c.prototype.props) > 0:
 			m.instanceOf(o)
 		default:

@@ -71,6 +71,9 @@ func (m *Machine) Reached(v Value) {
 	s, isString := v.(*String)
 	unknown := v == nil || isString && s.Partial
 	f := m.frame
+	if !f.topLevel {
+		f.function.touches = true
+	}
 	for range maxWrappers {
 		if f.topLevel || !unknown && !holds(f.args, v, 2) && !f.captured(v) {
 			break

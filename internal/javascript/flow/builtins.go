@@ -158,6 +158,9 @@ func (m *Machine) defineDescribed(o *Object, key, descriptor Value) {
 			v = &getter{d.props[i].value}
 		} else if i := d.find("value"); i >= 0 {
 			v = m.resolve(d.props[i].value, d)
+			if f, ok := v.(*Object); ok && f.code != nil && f.code.home == d {
+				f.code.home = o
+			}
 		} else if o.find(name) >= 0 || name == "prototype" {
 			return
 		}

@@ -20,8 +20,9 @@ type function struct {
 	ran      bool
 	// ranForCaller marks that the program itself called it.
 	ranForCaller bool
-	// reaches marks that it leads to an API of interest.
-	reaches bool
+	// reaches marks that it passes values on to an API of interest, and
+	// touches that it calls one itself.
+	reaches, touches bool
 }
 
 // code is the callable part of an object: a closure, a class or a native.
@@ -116,8 +117,8 @@ func (m *Machine) closure(n syntax.ID, e *env) *Object {
 		o.code.runtime, u.require = u, o
 		return o
 	}
-	// A factory's closures differ by the strings that they capture.
-	if f.closures == 0 || f.closures < maxClosures && slices.ContainsFunc(m.frame.args, isString) {
+	// The closures of a factory or of a loop differ by the strings that they capture.
+	if f.closures == 0 || f.closures < maxClosures && (slices.ContainsFunc(m.frame.args, isString) || e.isTurn() && slices.ContainsFunc(e.slots, isString)) {
 		f.closures++
 		m.closures = append(m.closures, o)
 	}

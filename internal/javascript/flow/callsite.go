@@ -159,12 +159,12 @@ func (m *Machine) coroutine(n syntax.ID, e *env) (Value, bool) {
 	if u.IsMember(n+1, "wrap") {
 		body = first
 	}
-	if u.Kind(body) != syntax.Function || u.Kind(n-1) != syntax.Return {
+	if u.Kind(body) != syntax.Function {
 		return nil, false
 	}
 	fn := &u.Funcs[u.Nodes[body].Value]
-	awaiter := count == 3 && fn.Generator || count == 4 && u.Kind(u.Child(n, 3)) == syntax.Undefined
-	if !awaiter && !isStateMachine(u.Tree, fn) {
+	awaiter := first != body && u.Kind(first) != syntax.Function && (count == 3 && fn.Generator || count == 4 && u.Kind(u.Child(n, 3)) == syntax.Undefined)
+	if !awaiter && (first == body && !u.IsMember(n+1, "wrap") || !isStateMachine(u.Tree, fn)) {
 		return nil, false
 	}
 	in := invocation{this: thisFrame(e).this, args: unknownArguments()}

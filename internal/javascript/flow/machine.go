@@ -243,6 +243,9 @@ func (m *Machine) newEnv(parent *env, scope int32) *env {
 	return e
 }
 
+// isTurn reports whether e holds the variables of a loop.
+func (e *env) isTurn() bool { return e.parent != nil && e.parent.frame == e.frame }
+
 func (e *env) find(scope int32) *env {
 	for e != nil && e.scope != scope {
 		e = e.parent

@@ -89,7 +89,7 @@ func (o *Object) Keys() []string {
 	if len(o.fallbacks) == 0 {
 		return keys
 	}
-	seen, queue := map[string]bool{"default": true}, []*Object{o}
+	seen, queued, queue := map[string]bool{"default": true}, map[*Object]bool{o: true}, []*Object{o}
 	for i := 0; i < len(queue) && i < maxLookups; i++ {
 		for _, p := range queue[i].props {
 			if i > 0 && !seen[p.name] {
@@ -98,7 +98,8 @@ func (o *Object) Keys() []string {
 			seen[p.name] = true
 		}
 		for _, v := range queue[i].fallbacks {
-			if next, ok := v.(*Object); ok && !slices.Contains(queue, next) {
+			if next, ok := v.(*Object); ok && !queued[next] {
+				queued[next] = true
 				queue = append(queue, next)
 			}
 		}

@@ -63,4 +63,6 @@ func Shorten(text string, limit int) string {
 }
 
 // IsDependency reports whether a path lies in a package that was installed.
-func IsDependency(name string) bool { return strings.Contains(name, "node_modules/") || strings.Contains(name, "node_modules.asar/") }
+func IsDependency(name string) bool {
+	return strings.Contains(name, "node_modules/") || strings.Contains(name, "node_modules.asar/")
+}

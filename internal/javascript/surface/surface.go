@@ -150,6 +150,7 @@ func (w *Watcher) link(l Link, doubtful bool) (isNew bool) {
 			w.machine.Found()
 		}
 	}
+	known.Inferred = known.Inferred && l.Inferred
 	const maxPremises = 16
 	switch premise := w.machine.Premise(); {
 	case !doubtful, len(known.premises) >= maxPremises:

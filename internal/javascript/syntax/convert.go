@@ -23,6 +23,8 @@ type converter struct {
 	buffer  []byte
 	// onFunction, when set, is shown the parser's node for each function.
 	onFunction func(js_ast.Expr)
+	// blocks are then collected too.
+	blocks []*[]js_ast.Stmt
 }
 
 const (

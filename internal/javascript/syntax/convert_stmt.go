@@ -14,6 +14,12 @@ func (c *converter) block(loc logger.Loc, stmts []js_ast.Stmt) {
 	c.close(n)
 }
 
+func (c *converter) collect(block *[]js_ast.Stmt) {
+	if c.onFunction != nil {
+		c.blocks = append(c.blocks, block)
+	}
+}
+
 // single adds a statement as exactly one node.
 func (c *converter) single(s js_ast.Stmt) {
 	switch s.Data.(type) {
@@ -32,6 +38,7 @@ func (c *converter) stmt(s js_ast.Stmt) {
 	case *js_ast.SExpr:
 		c.expr(d.Value)
 	case *js_ast.SBlock:
+		c.collect(&d.Stmts)
 		c.block(s.Loc, d.Stmts)
 	case *js_ast.SLocal:
 		c.local(d)
@@ -110,6 +117,7 @@ func (c *converter) functionDeclaration(loc logger.Loc, fn *js_ast.Fn, name ast.
 	e := js_ast.Expr{Loc: loc}
 	if c.onFunction != nil {
 		e.Data = &js_ast.EFunction{Fn: *fn}
+		c.collect(&fn.Body.Block.Stmts)
 	}
 	c.function(e, fn, nil, false)
 	c.close(n)
@@ -165,6 +173,7 @@ func (c *converter) switchCases(loc logger.Loc, d *js_ast.SSwitch) {
 
 func (c *converter) try(loc logger.Loc, d *js_ast.STry) {
 	n := c.open(Try, loc, 0)
+	c.collect(&d.Block.Stmts)
 	c.block(d.BlockLoc, d.Block.Stmts)
 	if d.Catch != nil {
 		c.binding(d.Catch.BindingOrNil, c.scope)

@@ -30,6 +30,20 @@ func Open(name, source string) (doc *Document, err error) {
 	c := newConverter(parsed, len(source))
 	c.onFunction = func(e js_ast.Expr) { d.functions = append(d.functions, e) }
 	d.Tree = c.file(int32(len(source)))
+	for i := range parsed.Parts {
+		c.collect(&parsed.Parts[i].Stmts)
+	}
+	for _, e := range d.functions {
+		switch f := e.Data.(type) {
+		case *js_ast.EFunction:
+			c.collect(&f.Fn.Body.Block.Stmts)
+		case *js_ast.EArrow:
+			c.collect(&f.Body.Block.Stmts)
+		}
+	}
+	for _, block := range c.blocks {
+		*block = unfold(*block)
+	}
 	return d, nil
 }
 

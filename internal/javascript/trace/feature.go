@@ -15,7 +15,7 @@ const (
 	MaxGuesses  = 2
 	maxMatches  = 20
 	maxReached  = 60
-	defaultSize = 80 // steps, nodes and edges, unless the caller sets a number of paths
+	defaultSize = 100 // steps, nodes and edges, unless the caller sets a number of paths
 )
 
 // Feature is a traced feature.

@@ -100,7 +100,12 @@ func (n *network) addEdge(e *graph.Edge) {
 	case graph.Contains:
 		a.local = n.Node(e.Target).Kind != graph.Window && n.Node(e.Source).Kind != graph.API
 	case graph.Exposes:
-		a.local = n.Node(e.Source).Kind != graph.API
+		if a.local = n.Node(e.Source).Kind != graph.API; !a.local { // an API leads to its members, but is not their caller
+			a.other = to
+			n.out[from] = append(n.out[from], a)
+			n.in[to] = append(n.in[to], arc{other: from, relation: e.Relation, edge: e, local: true})
+			return
+		}
 	}
 	n.join(from, to, a)
 }

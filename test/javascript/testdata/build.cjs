@@ -33,6 +33,12 @@ function transpile(to, target) {
 /** @param {string} code */
 const minify = async (code) => (await load("terser").minify(code, { toplevel: true })).code;
 
+/** Gives webpack's modules and chunks other numbers. */
+function renumbering() {
+  const { ids } = load("webpack");
+  return [new ids.DeterministicModuleIdsPlugin({ salt: 7, maxLength: 4 }), new ids.DeterministicChunkIdsPlugin({ maxLength: 4 })];
+}
+
 /**
  * @param {string} name the package that holds webpack
  * @param {string} from
@@ -49,6 +55,7 @@ async function webpack(name, from, out, extra) {
       node: { __dirname: false },
       externals: { [addon]: `commonjs ${addon}` },
       output: { path: path.join(out, part), filename: "index.js", chunkFilename: "[id].[contenthash].js", hashFunction: "sha256" },
+      plugins: process.env.RENUMBER && name === "webpack" ? renumbering() : [],
       ...extra,
     });
     if (stats.hasErrors()) throw new Error(stats.toString());
