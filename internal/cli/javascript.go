@@ -36,13 +36,12 @@ func applicationCommand(cmd *cobra.Command, count int, work func(c *console, arg
 			return fmt.Errorf("needs %d arguments, or one JSON request", count)
 		}
 	}
-	cmd.Flags().String("integrity-policy", "", "fail or record-and-continue (default fail)")
-	return withEvidenceOutput(command(cmd, func(c *console, args []string) error {
+	return withIntegrityPolicy(withEvidenceOutput(command(cmd, func(c *console, args []string) error {
 		if count > 1 && len(args) == 1 {
 			return c.callJSON(name, args)
 		}
 		return work(c, args)
-	}))
+	})))
 }
 
 func isRequest(argument string) bool {

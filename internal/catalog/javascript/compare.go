@@ -146,8 +146,8 @@ type ShapeArguments struct {
 	Sides
 	LeftModule  string `json:"left_module_path" min:"1" doc:"A module's path, or its node_id."`
 	LeftExport  string `json:"left_export_name" min:"1" doc:"An export's name; default for module.exports itself."`
-	RightModule string `json:"right_module_path" min:"1"`
-	RightExport string `json:"right_export_name" min:"1"`
+	RightModule string `json:"right_module_path" min:"1" doc:"The module in the newer version."`
+	RightExport string `json:"right_export_name" min:"1" doc:"The export in the newer version."`
 }
 
 // ExportSide is the export on one side.

@@ -50,9 +50,9 @@ func (in Input) open(ctx context.Context, call *define.Call) (o *opened, app *ap
 // SearchArguments are the arguments of search_javascript_source.
 type SearchArguments struct {
 	Input
-	Pattern       string `json:"pattern" min:"1"`
+	Pattern       string `json:"pattern" min:"1" doc:"The text or expression to find."`
 	Mode          string `json:"mode,omitzero" enum:"literal,regex" default:"literal" doc:"regex is RE2."`
-	CaseSensitive bool   `json:"case_sensitive,omitzero"`
+	CaseSensitive bool   `json:"case_sensitive,omitzero" doc:"Tell upper case from lower."`
 	PathContains  string `json:"path_contains,omitzero" doc:"Search only the files whose path holds this text."`
 	Originals     bool   `json:"original_sources,omitzero" doc:"Search the sources inside source maps, not the shipped files."`
 	tool.Paging

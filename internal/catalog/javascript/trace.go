@@ -15,7 +15,7 @@ import (
 // TraceArguments are the arguments of trace_application_feature.
 type TraceArguments struct {
 	Application evidence.Source   `json:"application" doc:"Evidence from analyze_javascript_application."`
-	Seed        trace.Seed        `json:"seed" example:"{\"kind\":\"string\",\"value\":\"Export\"}"`
+	Seed        trace.Seed        `json:"seed" doc:"Where to start." example:"{\"kind\":\"string\",\"value\":\"Export\"}"`
 	Direction   string            `json:"direction,omitzero" enum:"both,incoming,outgoing" default:"both" doc:"incoming: what leads to the seed. outgoing: what it leads to."`
 	MaxPaths    int               `json:"max_paths,omitzero" min:"1" doc:"Most paths to return. Without it, as many as make a short answer."`
 	Native      []evidence.Source `json:"native_observations,omitzero" doc:"Evidence about native add-ons, to be linked to the handoffs into them."`
@@ -85,7 +85,7 @@ func nativeObservations(ctx context.Context, call *define.Call, sources []eviden
 // SemanticArguments are the arguments of trace_javascript_semantics.
 type SemanticArguments struct {
 	Application evidence.Source `json:"application" doc:"Evidence from analyze_javascript_application."`
-	Query       trace.Query     `json:"query" example:"{\"seed\":{\"kind\":\"endpoint\",\"value\":\"/v1/notes\"},\"direction\":\"backward-provenance\"}"`
+	Query       trace.Query     `json:"query" doc:"Where to start, and which way to go." example:"{\"seed\":{\"kind\":\"endpoint\",\"value\":\"/v1/notes\"},\"direction\":\"backward-provenance\"}"`
 }
 
 func traceSemantics() *define.Tool {

@@ -15,8 +15,9 @@ import (
 const (
 	PresentScore  = 0.9
 	ModifiedScore = 0.45
-	// minFeatures is the least that a source must have to be told by them.
-	minFeatures = 3
+	// A source is told by at least minFeatures, or by one longer than tellingLength.
+	minFeatures   = 3
+	tellingLength = 16
 )
 
 // Origins says where each file of a source tree is in an application.
@@ -194,7 +195,7 @@ func (s *shipped) score(item *Origin, code *graph.Code) {
 		dropped[e.Name] = true
 	}
 	all := survivors(code, dropped)
-	if len(all) < minFeatures {
+	if len(all) < minFeatures && !slices.ContainsFunc(all, func(feature string) bool { return len(feature) > tellingLength }) {
 		item.Basis = "it has too few strings and properties to be told by"
 		return
 	}

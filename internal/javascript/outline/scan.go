@@ -158,6 +158,10 @@ func (s *scanner) word(text string) {
 // node takes in one node, and reports whether its children are to follow.
 func (s *scanner) node(fn int32, n syntax.ID) bool {
 	node := s.Nodes[n]
+	if (node.Kind == syntax.Call || node.Kind == syntax.Object || node.Kind == syntax.Array) && s.isBundlerTable(n) {
+		s.text = append(s.text, byte(syntax.Opaque))
+		return false
+	}
 	s.text = append(s.text, byte(node.Kind), byte(node.Op))
 	switch node.Kind {
 	case syntax.Function:
@@ -183,9 +187,6 @@ func (s *scanner) node(fn int32, n syntax.ID) bool {
 	case syntax.Property:
 		s.keys[n+1] = true
 	case syntax.Call, syntax.Object, syntax.Array:
-		if s.isBundlerTable(n) {
-			return false
-		}
 		s.blindRequire(n)
 		s.number(s.Count(n))
 	case syntax.Block:
