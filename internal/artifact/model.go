@@ -32,7 +32,9 @@ const (
 	MaxDepth          = 16
 	MaxEntries        = container.MaxEntries
 	BaseExpandedBytes = 5 << 30
-	ExpansionFactor   = 50
+	// BaseUndeclaredBytes is the lower base for bytes that no header announces, since those must be expanded to be counted.
+	BaseUndeclaredBytes = 1 << 30
+	ExpansionFactor     = 50
 )
 
 // LimitError is a stated limit that the input exceeds.

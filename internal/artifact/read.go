@@ -183,7 +183,7 @@ func (s *scan) consume(n *node, r io.Reader) (spare *blob, err error) {
 			n.identity = identify(n.name, head, tail)
 		}
 		if n.size > paid && !direct {
-			s.charge(n.size - paid)
+			s.chargeUndeclared(n.size - paid)
 			paid = n.size
 		}
 		_, _ = sums.Write(chunk) // a hash takes everything

@@ -68,7 +68,7 @@ type scan struct {
 	skipFolder string
 	retain     bool
 
-	entries, expanded, allowance atomic.Int64
+	entries, expanded, undeclared, allowance atomic.Int64
 }
 
 func (r *Root) newScan(ctx context.Context, options Options) *scan {
@@ -233,6 +233,13 @@ func (s *scan) charge(bytes int64) {
 		limit = s.allowance.Load()
 	}
 	if bytes > limit || s.expanded.Add(bytes) > limit {
+		s.fail(&LimitError{Resource: "expanded_bytes", Limit: limit})
+	}
+}
+
+func (s *scan) chargeUndeclared(bytes int64) {
+	s.charge(bytes)
+	if limit := s.allowance.Load() - BaseExpandedBytes + BaseUndeclaredBytes; s.MaxExpandedBytes == 0 && s.undeclared.Add(bytes) > limit {
 		s.fail(&LimitError{Resource: "expanded_bytes", Limit: limit})
 	}
 }
