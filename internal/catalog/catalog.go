@@ -5,6 +5,7 @@ import (
 	"rea/internal/catalog/artifact"
 	"rea/internal/catalog/define"
 	"rea/internal/catalog/javascript"
+	"rea/internal/catalog/managed"
 	"rea/internal/catalog/native"
 	"rea/internal/catalog/workspace"
 )
@@ -16,6 +17,7 @@ func All() *define.Catalog {
 		native.Family(),
 		native.AnnotationFamily(),
 		javascript.Family(),
+		managed.Family(),
 		artifact.Family(),
 	)
 }

@@ -9,6 +9,7 @@ import (
 
 	"rea/internal/artifact"
 	"rea/internal/catalog/native"
+	"rea/internal/dotnet"
 	"rea/internal/session"
 )
 
@@ -49,6 +50,9 @@ func (c *console) analysisFor(path string) (func(path string) error, error) {
 func (c *console) analyzeBinary(path string) error {
 	if err := c.openBinary(path); err != nil {
 		return err
+	}
+	if kind, _ := dotnet.Recognise(c.session.Current().Image); kind.HasIL() {
+		return c.analyzeManaged(path, nil)
 	}
 	return show(c, "binary_overview", struct{}{}, c.overview)
 }
@@ -140,6 +144,9 @@ func overviewFacts(o *native.Overview) (f facts) {
 
 // commandFor words a suggested call as a command line.
 func (c *console) commandFor(step native.Step) string {
+	if step.Arguments["path"] != "" {
+		return managedCommandFor(step)
+	}
 	name := map[string]string{"procedure_pseudo_code": "decompile", "procedure_callers": "xrefs", "trace_feature": "trace", "search_strings": "strings"}[step.Tool]
 	words := []string{"rea", name, shellWord(c.session.Current().InputPath)}
 	for _, value := range step.Arguments {

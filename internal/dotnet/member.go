@@ -48,8 +48,8 @@ func (a *Assembly) Members() []Token {
 	return all
 }
 
-// Owner returns the type that declares a member or encloses a type, or 0.
-func (a *Assembly) Owner(t Token) Token { return a.owner(t) }
+// KindOf returns the Kind of the Member that t names.
+func KindOf(t Token) string { return kinds[t.Table()] }
 
 // Select lists the types and members whose names match. A type brings its
 // members. A member is tried as Name, Type::Name and Type.Name.

@@ -6,6 +6,7 @@ import (
 	"strings"
 
 	"rea/internal/catalog/define"
+	"rea/internal/dotnet"
 	"rea/internal/evidence"
 	"rea/internal/native/image"
 	"rea/internal/native/program"
@@ -101,7 +102,7 @@ func binaryOverview() *define.Tool {
 		if addr, ok := b.Engine.Main(); ok {
 			o.Main = new(b.named(addr))
 		}
-		o.NextSteps = o.steps()
+		o.NextSteps = b.withManagedSteps(o.steps())
 		b.call.Limits(b.Image.AllDiagnostics()...)
 		b.call.Record.Confidence = evidence.Derived
 		return o, nil
@@ -179,6 +180,23 @@ func (o *Overview) steps() (steps []Step) {
 	}
 	add("Messages lead to the code that prints them; try any text that the program shows.", "trace_feature", "query", "error")
 	return steps
+}
+
+// withManagedSteps leads to the .NET tools. Only a mixed-mode file has both IL and native code of its own.
+func (b *binary) withManagedSteps(steps []Step) []Step {
+	kind, _ := dotnet.Recognise(b.Image)
+	if kind == dotnet.NotManaged {
+		return steps
+	}
+	file := map[string]string{"path": b.Path}
+	managed := []Step{{"It is a .NET program (" + string(kind) + ").", "inspect_managed_artifact", file}}
+	if kind.HasIL() {
+		managed = append(managed, Step{"Its code is IL, which the native tools do not read.", "inspect_managed_members", file})
+	}
+	if kind.HasIL() && kind != dotnet.MixedMode {
+		return managed
+	}
+	return append(managed, steps...)
 }
 
 // ImportGroup is imports that hint at one kind of behaviour.

@@ -253,7 +253,7 @@ func propertyChanges(l, r *graph.Node) (changes []PropertyChange) {
 // volatile lists the properties that a rebuild changes.
 func volatile(kind, property string) bool {
 	switch property {
-	case "bytes", "element", "source_map", "source_index":
+	case "bytes", "element", "source_map", "source_index", "token":
 		return true
 	}
 	return graph.HoldsCode(kind) && property != "role"

@@ -47,6 +47,17 @@ const (
 	FunctionNode = "function"
 )
 
+// The kinds of node that a .NET assembly adds.
+const (
+	ManagedAssembly  = "managed-assembly"
+	ManagedType      = "managed-type"
+	ManagedMethod    = "managed-method"
+	ManagedField     = "managed-field"
+	ManagedReference = "managed-reference" // a member of another assembly
+	ManagedString    = "managed-string"
+	ManagedResource  = "managed-resource"
+)
+
 // The relations.
 const (
 	Contains    = "contains"

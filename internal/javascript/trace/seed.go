@@ -35,6 +35,11 @@ func names(kind string, n *graph.Node) []string {
 		return []string{label}
 	case kind == "api" && n.Kind == graph.API:
 		return append(suffixes(label, "."), "window."+label)
+	case kind == "api" && (n.Kind == graph.ManagedMethod || n.Kind == graph.ManagedReference):
+		name, _, _ := strings.Cut(label, "(")
+		return slices.Concat([]string{label}, suffixes(name, "."), suffixes(strings.Replace(name, "::", ".", 1), "."))
+	case kind == "module" && (n.Kind == graph.ManagedType || n.Kind == graph.ManagedAssembly):
+		return suffixes(label, ".")
 	case kind == "route" && (n.Kind == graph.Endpoint || n.Kind == graph.Route):
 		url := n.Text("url")
 		_, rest, _ := strings.Cut(strings.TrimPrefix(url, "{}"), "://")
