@@ -177,6 +177,9 @@ func shortName(t *ctype.Type) string {
 func FuncType(params, results []Slot, variadic bool) *ctype.Type {
 	fn := ctype.FuncOf(ResultType(results))
 	for _, s := range params {
+		if slices.ContainsFunc(fn.Params, func(p ctype.Param) bool { return p.Name == s.Name }) {
+			s.Name = ""
+		}
 		fn.Params = append(fn.Params, ctype.Param{Name: s.Name, Type: s.Type})
 	}
 	fn.Variadic = variadic

@@ -364,7 +364,10 @@ func (b *builder) indexInAddress(v *ssa.Value, table *program.Switch) *ssa.Value
 		}
 		if a := v.Args[0]; v.Op == ir.Load && a.Op == ir.Add && a.Args[1].Imm == table.Table && len(table.Cases) > 0 {
 			if index, scale := a.Args[0].Scaled(); scale == uint64(table.EntrySize) {
-				return b.WithConst(ir.Add, index.Core(), uint64(table.Cases[0].Value))
+				if index.Op == ir.ZeroExt {
+					index = index.Args[0]
+				}
+				return b.WithConst(ir.Add, index, uint64(table.Cases[0].Value))
 			}
 		}
 		v = v.Args[0]

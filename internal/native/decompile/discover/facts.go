@@ -192,7 +192,6 @@ func (r *reader) readInputs(layout *frame.Layout) {
 		}
 	}
 	r.Blocks[0].Controls = append(r.Blocks[0].Controls, r.roots...)
-	r.SizeGuesses()
 	live := r.Live()
 	demand := rules.Demanded(r.Func, live, nil)
 	types := infer.Infer(infer.Input{

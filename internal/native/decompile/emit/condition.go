@@ -206,8 +206,8 @@ func (e *emitter) rangeTest(x, bound *ssa.Value, op string, signed bool) *expr {
 		sum = x.Args[0]
 	}
 	v, offset := sum.Offset()
-	if v.Core().Size == x.Size {
-		v = v.Core()
+	if (v.Op == ir.ZeroExt || v.Op == ir.SignExt) && v.Args[0].Size == x.Size {
+		v = v.Args[0]
 	}
 	lo := -ir.Signed(uint64(offset), x.Size)
 	hi := lo + int64(bound.Imm)

@@ -97,7 +97,9 @@ const saveArguments = `#define save_arguments(last, ints, n_ints, floats, n_floa
     va_start(list_, last); \
     for (int i_ = 0; i_ < (n_ints); i_++) ((long *)(ints))[i_] = va_arg(list_, long); \
     for (int i_ = 0; i_ < (n_floats); i_++) ((double *)(floats))[2 * i_] = va_arg(list_, double); \
-    for (int i_ = 0; i_ < (n_rest); i_++) ((long *)(rest))[i_] = va_arg(list_, long); \
+    for (int i_ = 0; i_ < (n_rest); i_++) \
+        if ((n_floats) && !(n_ints)) ((double *)(rest))[i_] = va_arg(list_, double); \
+        else ((long *)(rest))[i_] = va_arg(list_, long); \
     va_end(list_); \
 } while (0)`
 

@@ -108,7 +108,8 @@ func analyse(f *ssa.Func, p abi.Platform) *analysis {
 			recent = append(recent[max(0, len(recent)-8):], s)
 		}
 	}
-	a.unoptimised = reloads > 0 && reloads*12 >= loads && !a.keepsValuesInRegisters()
+	homes := slices.ContainsFunc(a.slots, func(s *slot) bool { return s.spilled })
+	a.unoptimised = (reloads > 0 && homes || reloads > 3) && reloads*12 >= loads && !a.keepsValuesInRegisters()
 	slices.SortFunc(a.slots, func(x, y *slot) int { return cmp.Or(cmp.Compare(x.start, y.start), cmp.Compare(y.end, x.end)) })
 	return a
 }

@@ -12,20 +12,16 @@ const maxRounds = 12
 
 // Simplify applies the rules for values, phis and blocks until none fits.
 func (m *Maker) Simplify() {
-	for round := 0; ; round++ {
+	for range maxRounds {
 		m.Tidy()
-		if round == maxRounds {
-			break
-		}
-		changed := m.Narrow()
+		live := m.Sweep()
+		changed := m.Narrow(live)
 		changed = m.extendedPhis(m.phis()) || changed
-		if changed {
-			continue
-		}
-		if !m.simplifyBlocks() && !m.trivialPhis() && !m.phiBits() && !m.SplitLanes() {
-			break
+		if changed = m.simplifyBlocks() || changed; !changed && !m.localPhis() && !m.phiBits() && !m.SplitLanes(live) {
+			return
 		}
 	}
+	m.Tidy()
 	m.Sweep()
 }
 
@@ -35,7 +31,12 @@ func (m *Maker) Tidy() {
 	m.Refresh()
 }
 
-func (m *Maker) phis() (phis []value) {
+func (m *Maker) phis() []value {
+	n := 0
+	for _, b := range m.Blocks {
+		n += len(b.Phis)
+	}
+	phis := make([]value, 0, n)
 	for _, b := range m.Blocks {
 		phis = append(phis, b.Phis...)
 	}
@@ -45,8 +46,15 @@ func (m *Maker) phis() (phis []value) {
 // trivialPhis replaces the phis that can only ever hold one value.
 func (m *Maker) trivialPhis() bool {
 	phis := m.phis()
+	if len(phis) == 0 {
+		return false
+	}
 	// Each phi starts as unknown, then holds one value, and at last stands for itself.
-	holds := make([]value, m.NumValues())
+	m.holds = slices.Grow(m.holds[:0], m.NumValues())[:m.NumValues()]
+	holds := m.holds
+	for _, phi := range phis {
+		holds[phi.ID] = nil
+	}
 	resolve := func(a value) value {
 		if a = a.Current(); a.Op == ssa.Phi {
 			return holds[a.ID]
@@ -159,10 +167,9 @@ func (m *Maker) phiBits() bool {
 		})
 		again = len(flags) < n
 	}
-	if len(flags) == 0 {
+	if len(flags) <= was {
 		return false
 	}
-	changed := len(flags) > was
 	m.Rewrite(func(v value, args []value) value {
 		if !isBitwise(v) || len(args) != 2 {
 			return m.Make(v.Op, v.Size, v.Imm, args...)
@@ -170,7 +177,7 @@ func (m *Maker) phiBits() bool {
 		x, y := args[0], args[1]
 		if b := flagBlock(x); b != nil && b == flagBlock(y) {
 			phi := m.NewPhi(b, 1)
-			phi.Zero, changed = ^uint64(1), true
+			phi.Zero = ^uint64(1)
 			for i := range b.Preds {
 				phi.Args = append(phi.Args, m.Binary(v.Op, m.flagFrom(x, i), m.flagFrom(y, i)))
 			}
@@ -178,7 +185,7 @@ func (m *Maker) phiBits() bool {
 		}
 		return m.Binary(v.Op, x, y)
 	})
-	return changed
+	return true
 }
 
 // flagBlock returns the block of a boolean phi, or of its inverse, that is not in a loop's header.
@@ -288,6 +295,9 @@ func absorbSuccessor(b *ssa.Block) bool {
 		return false
 	}
 	for _, phi := range s.Phis {
+		if phi.Current() != phi {
+			continue // what stands for it is among the phis too
+		}
 		phi.ReplaceWith(phi.Args[0])
 	}
 	for _, v := range s.Effects {

@@ -82,5 +82,5 @@ func (m *Maker) RebaseCounters() {
 		base.Args[entry] = m.WithConst(ir.Sub, start, uint64(lead))
 		phi.ReplaceWith(m.WithConst(ir.Add, base, uint64(lead)))
 	})
-	m.Refresh()
+	m.Reconsider()
 }

@@ -4,6 +4,8 @@
 package rules
 
 import (
+	"slices"
+
 	"rea/internal/native/decompile/ssa"
 	"rea/internal/native/ir"
 )
@@ -17,6 +19,7 @@ const maxDepth = 48
 type Maker struct {
 	*ssa.Func
 	depth int
+	holds []value // scratch for trivialPhis
 }
 
 // Make returns the simplest value that equals op applied to args.
@@ -49,8 +52,9 @@ func (m *Maker) Make(op ir.Op, size uint8, imm uint64, args ...*ssa.Value) *ssa.
 	}
 	if m.depth < maxDepth {
 		m.depth++
-		v = m.recogniseDivision(v)
+		w := m.recogniseDivision(v)
 		m.depth--
+		v.Simple, v = w == v, w
 	}
 	return v
 }
@@ -178,8 +182,18 @@ func (m *Maker) Substitute(v *ssa.Value, with map[*ssa.Value]*ssa.Value) *ssa.Va
 	return w
 }
 
-// Refresh carries out replacements, and applies the rules to every value again.
-func (m *Maker) Refresh() {
+// Refresh carries out replacements, and applies the rules to the values that they touch.
+func (m *Maker) Refresh() { m.Rewrite(m.remake) }
+
+func (m *Maker) remake(v value, args []value) value {
+	if v.Simple && slices.Equal(v.Args, args) {
+		return v
+	}
+	return m.Make(v.Op, v.Size, v.Imm, args...)
+}
+
+// Reconsider applies the rules to every value again, as more is known of the bits of some phis.
+func (m *Maker) Reconsider() {
 	m.Rewrite(func(v value, args []value) value { return m.Make(v.Op, v.Size, v.Imm, args...) })
 }
 

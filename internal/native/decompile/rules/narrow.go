@@ -9,8 +9,7 @@ import (
 
 // Narrow shrinks each operation and phi to the bytes that are used, which is
 // how 64-bit registers become ints again. It reports whether anything changed.
-func (m *Maker) Narrow() bool {
-	live := m.Sweep()
+func (m *Maker) Narrow(live []*ssa.Value) bool {
 	demand := Demanded(m.Func, live, nil)
 	changed := false
 	for _, v := range live {
@@ -24,6 +23,9 @@ func (m *Maker) Narrow() bool {
 			}
 		}
 	}
+	if !changed && !slices.ContainsFunc(live, func(v value) bool { return mayNarrow(v, demand[v.ID]) }) {
+		return false
+	}
 	m.Rewrite(func(v value, args []value) value {
 		var a [3]value
 		copy(a[:], args)
@@ -33,7 +35,7 @@ func (m *Maker) Narrow() bool {
 				return w
 			}
 		}
-		return m.Make(v.Op, v.Size, v.Imm, a[:len(v.Args)]...)
+		return m.remake(v, a[:len(v.Args)])
 	})
 	return changed
 }
@@ -59,6 +61,14 @@ func (m *Maker) partOfPhi(phi value, size, offset uint8) value {
 		part.Args = append(part.Args, m.Intern(ir.Extract, size, uint64(offset), a))
 	}
 	return part
+}
+
+func mayNarrow(v value, demand uint64) bool {
+	if v.Op == ir.Insert {
+		part := ir.Mask(v.Args[1].Size) << (8 * v.Imm)
+		return demand&part == 0 || demand&^part == 0 && !v.Args[0].IsConst(0)
+	}
+	return v.Size == 8 && demand <= 0xffffffff && (v.Op >= ir.Add && v.Op <= ir.Not || v.Op == ir.Select)
 }
 
 func (m *Maker) narrowValue(v value, a [3]value, demand uint64) value {
@@ -98,20 +108,25 @@ func (m *Maker) extendedPhis(phis []value) bool {
 	changed := false
 	for _, ext := range [...]ir.Op{ir.ZeroExt, ir.SignExt} {
 		// Sizes start at nothing and grow, so that a cycle of phis does not hold itself wide.
-		size := make(map[value]uint8, len(phis))
+		if !slices.ContainsFunc(phis, func(phi value) bool {
+			return phi.Size > 1 && slices.ContainsFunc(phi.Args, func(a value) bool { return a.Op == ext || a.Op == ir.Const && ext == ir.ZeroExt })
+		}) {
+			continue
+		}
+		size := make([]uint8, m.NumValues())
 		for again := true; again; {
 			again = false
 			m.Spend(len(phis))
 			for _, phi := range phis {
 				for _, a := range phi.Args {
-					if s := unextendedSize(a, ext, size); s > size[phi] {
-						size[phi], again = s, true
+					if s := unextendedSize(a, ext, size); s > size[phi.ID] {
+						size[phi.ID], again = s, true
 					}
 				}
 			}
 		}
 		for _, phi := range phis {
-			s := size[phi]
+			s := size[phi.ID]
 			if s < 4 && !slices.ContainsFunc(phi.Args, func(a value) bool { return a.Op == ext && !a.Args[0].IsBool() }) {
 				s = 4
 			}
@@ -124,10 +139,10 @@ func (m *Maker) extendedPhis(phis []value) bool {
 	return changed
 }
 
-func unextendedSize(v value, ext ir.Op, phis map[value]uint8) uint8 {
+func unextendedSize(v value, ext ir.Op, phis []uint8) uint8 {
 	switch {
 	case v.Op == ssa.Phi:
-		return phis[v]
+		return phis[v.ID]
 	case v.Op == ir.Undef:
 		return 0
 	case v.Op == ext:
@@ -142,8 +157,7 @@ func unextendedSize(v value, ext ir.Op, phis map[value]uint8) uint8 {
 
 // SplitLanes gives each lane its own phi or load, where a word is only ever taken apart.
 // It reports whether anything changed.
-func (m *Maker) SplitLanes() bool {
-	live := m.Sweep()
+func (m *Maker) SplitLanes(live []*ssa.Value) bool {
 	lane := m.laneSizes(live)
 	changed := false
 	for _, b := range m.Blocks {

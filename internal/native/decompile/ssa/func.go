@@ -27,6 +27,7 @@ type Func struct {
 	spare  []Value
 	table  []*Value
 	filled int
+	lived  int // about how many values are live
 	stamp  uint32
 	args   [3]*Value
 }
@@ -195,7 +196,7 @@ func (f *Func) scratch(args []*Value) []*Value { return append(f.args[:0], args.
 // A floating value comes after its arguments.
 func (f *Func) Live() []*Value {
 	f.stamp++
-	live := make([]*Value, 0, f.values/2)
+	live := make([]*Value, 0, max(f.lived, 64))
 	var phis []*Value
 	var visit func(v *Value)
 	visit = func(v *Value) {
@@ -227,6 +228,7 @@ func (f *Func) Live() []*Value {
 			visit(a)
 		}
 	}
+	f.lived = len(live) + len(live)/8
 	f.Spend(len(live))
 	return live
 }

@@ -30,9 +30,11 @@ const (
 type Value struct {
 	Op   ir.Op
 	Size uint8
-	ID   int32
-	Imm  uint64
-	Args []*Value
+	// Simple is set once the rules have found nothing to change in it.
+	Simple bool
+	ID     int32
+	Imm    uint64
+	Args   []*Value
 	// Zero has the bits that are known to be 0, including all above Size.
 	Zero  uint64
 	Addr  uint64 // of the instruction that it came from
