@@ -12,6 +12,8 @@ import (
 	"rea/internal/native/decompile/abi"
 	"rea/internal/native/decompile/discover"
 	"rea/internal/native/decompile/emit"
+	"rea/internal/native/decompile/frame"
+	"rea/internal/native/decompile/ssa"
 	"rea/internal/native/image"
 	"rea/internal/native/ir"
 	"rea/internal/native/program"
@@ -33,7 +35,7 @@ const (
 // object is the memory of a variable.
 type object struct {
 	*emit.Symbol
-	end uint64
+	start, end uint64
 	// pointers spells the addresses that it holds, by where they are.
 	pointers map[uint64]string
 }
@@ -44,18 +46,41 @@ func (f *file) measure(s *emit.Symbol) {
 		s.Type, s.Escapes = ctype.ArrayOf(ctype.CharType(), 0), true
 	}
 	sure, end := f.extent(s)
-	if o := f.objects[s]; o != nil && o.end == end {
+	start := f.beginning(s)
+	if o := f.objects[s]; o != nil && o.start == start && o.end == end {
 		return
 	}
-	o := &object{Symbol: s, end: end, pointers: map[uint64]string{}}
+	o := &object{Symbol: s, start: start, end: end, pointers: map[uint64]string{}}
 	f.objects[s] = o
 	img := f.program.Image()
 	unit := uint64(img.PointerSize)
-	for at := (s.Addr + unit - 1) / unit * unit; at+unit <= sure && img.Bytes(at) != nil; at += unit {
+	for at := (start + unit - 1) / unit * unit; at+unit <= sure && img.Bytes(at) != nil; at += unit {
 		if p, ok := img.Pointer(at); ok && f.isPointer(p, s.Type) {
 			o.pointers[at] = f.spell(p)
 		}
 	}
+}
+
+// lookBack notes how far before each fixed address a function reads, as it does from the middle or the end of an array.
+func (f *file) lookBack(j *job) {
+	j.ssa.Budget = budget(j.fn.Instructions)
+	for root, e := range frame.Extents(j.ssa.Func, j.plan.Live, func(v *ssa.Value) bool { return v.Op == ir.Addr }) {
+		back := uint64(min(-e.Low, safetyMargin))
+		if e.Backward {
+			back = 4 * safetyMargin
+		}
+		f.before[root.Imm] = max(f.before[root.Imm], back)
+	}
+}
+
+// beginning returns the lowest address that is used through a variable's.
+func (f *file) beginning(s *emit.Symbol) uint64 {
+	img := f.program.Image()
+	section := img.SectionAt(s.Addr - 1)
+	if section == nil || img.IsCode(s.Addr-1) || sizedSymbol(img, s.Addr) != nil {
+		return s.Addr
+	}
+	return s.Addr - min(f.before[s.Addr], s.Addr-section.Address)
 }
 
 // extent returns where a variable surely ends no sooner than, and where it is safe to end it.
@@ -143,7 +168,7 @@ func (f *file) spell(p image.Pointer) string {
 		return emit.Quote(text.Text, text.Wide)
 	}
 	start, _ := f.Variable(p.Target)
-	s := f.unit.Data(start)
+	s := f.unit.Memory(start)
 	if s.Escapes = true; start == p.Target {
 		return "&" + s.Name
 	}
@@ -158,12 +183,12 @@ func (f *file) data() string {
 			objects = append(objects, o)
 		}
 	}
-	slices.SortStableFunc(objects, func(a, b *object) int { return cmp.Compare(a.Addr, b.Addr) })
+	slices.SortStableFunc(objects, func(a, b *object) int { return cmp.Compare(a.start, b.start) })
 	ahead := slices.ContainsFunc(objects, func(o *object) bool { return len(o.pointers) > 0 })
 	var declarations, definitions strings.Builder
 	for len(objects) > 0 {
 		n, end := 1, objects[0].end
-		for ; n < len(objects) && (objects[n].Addr < end || objects[n].Addr == end && objects[n].Escapes && objects[n-1].Escapes && !f.isExported(objects[n])); n++ {
+		for ; n < len(objects) && (objects[n].start < end || objects[n].start == end && objects[n].Escapes && objects[n-1].Escapes && !f.isExported(objects[n])); n++ {
 			end = max(end, objects[n].end)
 		}
 		head, views, body := f.define(objects[:n], end)
@@ -196,7 +221,7 @@ func (f *file) define(objects []*object, end uint64) (head, views, body string) 
 	if f.isExported(first) {
 		storage = "__attribute__((weak)) "
 	}
-	typed := len(objects) == 1 && abi.IsScalar(elem) && (isArray || end-first.Addr == size) &&
+	typed := len(objects) == 1 && first.start == first.Addr && abi.IsScalar(elem) && (isArray || end-first.Addr == size) &&
 		(len(pointers) == 0 || size == uint64(img.PointerSize) && !isFloating(elem) && first.Addr%size == 0)
 	if typed {
 		if values, ok := f.values(first.Addr, end, elem, pointers); ok && isArray {
@@ -206,7 +231,7 @@ func (f *file) define(objects []*object, end uint64) (head, views, body string) 
 		}
 	}
 	const alignment = 16
-	start, name := first.Addr/alignment*alignment, fmt.Sprintf("block_%x", first.Addr)
+	start, name := first.start/alignment*alignment, fmt.Sprintf("block_%x", first.Addr)
 	word := f.finder.Platform.Model.Int(img.PointerSize, false)
 	for _, o := range objects {
 		views += fmt.Sprintf("#define %s (*(%s)((char *)%s + %#x))\n", o.Name, f.finder.Platform.Model.PointerTo(o.Type), name, o.Addr-start)

@@ -47,6 +47,7 @@ type Decompiler struct {
 	library *ctype.Library
 	scope   *ctype.Scope
 	debug   func() *ctype.Debug
+	budget  func(instructions int) int
 	// faults says which declarations could not be read.
 	faults []string
 }
@@ -55,7 +56,7 @@ type Decompiler struct {
 func New(p *program.Program, notes *Annotations) *Decompiler {
 	img := p.Image()
 	model := ctype.ModelOf(img.PointerSize, img.Format == "pe")
-	d := &Decompiler{program: p, library: ctype.NewLibrary(model)}
+	d := &Decompiler{program: p, library: ctype.NewLibrary(model), budget: budget}
 	if notes != nil {
 		d.notes = *notes
 	}

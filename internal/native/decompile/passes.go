@@ -37,6 +37,7 @@ func passes() []pass {
 		{name: "rebase", run: func(j *job) { j.ssa.RebaseCounters() }, optional: true},
 		{name: "loads", run: func(j *job) { j.ssa.SinkLoads() }, optional: true},
 		{name: "returns", run: func(j *job) { j.ssa.SplitReturns() }, optional: true},
+		{name: "moves", run: func(j *job) { j.ssa.GatherMoves(j.frame.Layout.Within) }, optional: true},
 		{name: "objects", run: func(j *job) { j.frame.Settle(j.ssa.Func) }},
 		{name: "variables", run: func(j *job) { j.plan = schedule.New(j.ssa.Maker, emit.SingleResult) }},
 		{name: "write", run: (*job).write},
@@ -112,7 +113,7 @@ func (j *job) findPrototype() {
 
 func (j *job) buildSSA() {
 	img := j.program.Image()
-	j.input = &build.Input{Platform: j.platform, Image: img, Callee: j.query.Callee, Own: j.own, Budget: budget(j.fn.Instructions)}
+	j.input = &build.Input{Platform: j.platform, Image: img, Callee: j.query.Callee, Own: j.own, Budget: j.budget(j.fn.Instructions)}
 	j.ssa = build.Build(build.Lift(img, j.program.Arch(), j.fn), j.input)
 	j.ssa.Tidy()
 }
@@ -122,7 +123,7 @@ func (j *job) promoteStack() {
 	const rounds = 3
 	m := j.ssa.Maker
 	j.source = j.sourceInfo()
-	j.frame = frame.Frame{Platform: j.platform, Declared: j.source.objects()}
+	j.frame = frame.Frame{Platform: j.platform, Bottom: j.ssa.Bottom, Declared: j.source.objects()}
 	var area *frame.SaveArea
 	if j.own.Variadic {
 		if area = frame.FindSaveArea(m.Func, j.platform); area != nil {
@@ -171,6 +172,9 @@ func (j *job) emit(unit *emit.Unit, declared map[*ssa.Value]*ctype.Type, observe
 		Named: j.plan.Named, Declared: declared, NewTag: unit.NewTag,
 		Global: func(v *ssa.Value) (uint64, *ctype.Type) {
 			start, t := unit.Variable(v.Imm)
+			if imp := unit.ImportAt(start); imp != nil && !imp.Copy && v.Op != ssa.Import {
+				return start, nil
+			}
 			if s := unit.Known(start); s != nil && s.Settled {
 				t = s.Type
 			}

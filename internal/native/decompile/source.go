@@ -64,12 +64,15 @@ type file struct {
 	jobs    []*job
 	defined map[*emit.Symbol]*job
 	objects map[*emit.Symbol]*object
+	before  map[uint64]uint64
 	omitted []string
 }
 
 // gather follows the references of the functions and the data, which add to the unit's symbols as it goes.
 func (f *file) gather(ctx context.Context) {
 	instructions := 0
+	f.before = map[uint64]uint64{}
+	f.lookBack(f.jobs[0])
 	for i := 0; i < len(f.unit.Symbols); i++ {
 		s := f.unit.Symbols[i]
 		if s.Imported || f.defined[s] != nil {
@@ -92,6 +95,7 @@ func (f *file) gather(ctx context.Context) {
 			continue
 		}
 		f.jobs, f.defined[s], instructions = append(f.jobs, j), j, instructions+j.fn.Instructions
+		f.lookBack(j)
 	}
 	// A later function may have shown that more of a variable is used.
 	for n := 0; n < len(f.unit.Symbols); n++ {

@@ -16,6 +16,9 @@ import (
 // Canary is the register that an ssa.Entry names when it stands for the stack protector's secret.
 const Canary = ir.NoReg
 
+// redZone is how far below the stack pointer a function that calls nothing may keep its variables.
+const redZone = 128
+
 // Input is what building needs besides the code.
 type Input struct {
 	abi.Platform
@@ -37,7 +40,9 @@ type Function struct {
 	Purposeful abi.RegSet
 	// FramePointer and StackPointer are where those registers stand in the body, from the entry's stack pointer.
 	FramePointer, StackPointer int64
-	Limitations                []string
+	// Bottom is the lowest offset that a variable can have.
+	Bottom      int64
+	Limitations []string
 }
 
 // state is what is known at one point of the function.
@@ -134,6 +139,9 @@ func (b *builder) run() {
 		for _, p := range l.phi.Block.Preds {
 			l.phi.Args = append(l.phi.Args, b.valueIn(b.exits[p], l.reg))
 		}
+	}
+	if !slices.ContainsFunc(b.code.blocks, func(code block) bool { return code.calls }) {
+		b.Bottom -= redZone
 	}
 	b.dropChecks()
 	b.Order()

@@ -106,6 +106,9 @@ func (b *builder) assign(r ir.Reg, v *ssa.Value, purposeful bool) {
 	if r == b.SP {
 		v = b.stackPointer(v)
 	}
+	if v.Op == ssa.Frame && r == b.SP {
+		b.Bottom = min(b.Bottom, int64(v.Imm))
+	}
 	if v.Op == ssa.Frame && r == b.FP && b.FramePointer == 0 {
 		b.FramePointer = int64(v.Imm)
 	} else if v.Op == ssa.Frame && r == b.SP && b.block == b.entries[0] {

@@ -14,6 +14,7 @@ import (
 type callerUse struct {
 	// known is set when enough calls can be seen, or every way to the function is one.
 	known          bool
+	all            bool // every call was looked at
 	reads, mayRead abi.RegSet
 	readsWhole     abi.RegSet
 }
@@ -32,6 +33,7 @@ func (q Query) callersOf(fn *program.Function, p abi.Platform) (use callerUse) {
 	calls := a.Callers(fn.Entry)
 	use.known = len(calls) >= enoughCallers || len(calls) > 0 && !IsExported(q.Program.Image(), fn.Entry) &&
 		!slices.ContainsFunc(a.RefsTo(fn.Entry), func(r program.Ref) bool { return r.Kind == program.RefAddress || r.Kind == program.RefPointer })
+	use.all = use.known && len(calls) <= maxCallers && !IsExported(q.Program.Image(), fn.Entry)
 	s := scanner{img: q.Program.Image(), arch: q.Program.Arch(), Platform: p, use: &use}
 	results := abi.SetOf(p.Results())
 	for i := range min(len(calls), maxCallers) {

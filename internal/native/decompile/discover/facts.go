@@ -91,7 +91,7 @@ func (q Query) read(fn *program.Function) *facts {
 		return ok
 	}
 	r.Tidy()
-	stack := frame.Frame{Platform: p, Discover: true}
+	stack := frame.Frame{Platform: p, Bottom: r.Bottom, Discover: true}
 	if r.variadic = frame.FindSaveArea(r.Func, p); r.variadic != nil {
 		stack.SaveArguments(r.Maker, r.variadic)
 	}

@@ -97,6 +97,8 @@ func (w *walk) slots(f *facts, outputs []*output, given func(uint64, ir.Reg) *ab
 		// Zero may be an int or a null pointer, and an unknown function may return either: the callers tell.
 		switch whole := f.callers.readsWhole.Has(o.reg); {
 		case s.Float || s.Pair || o.byteSized:
+		case !whole && (o.negative && !o.wide || f.callers.all && f.callers.reads.Has(o.reg) && !f.callers.mayRead.Has(o.reg) && s.Size > 4) && !f.IsGo() && len(outputs) == 1:
+			s.Size = 4
 		case whole && (opaque || s.Size == 0):
 			s.Size = f.PtrSize
 		case s.Size == 0 && (f.callers.reads.Has(o.reg) || !opaque && !o.untouched):

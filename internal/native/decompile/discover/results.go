@@ -22,6 +22,8 @@ type output struct {
 	opaque     bool // on some path it is the result of an unknown function, of unknown size
 	callees    []uint64
 	size       uint8 // 0 when nothing tells
+	wide       bool  // on some path the function itself computes all 8 bytes
+	negative   bool  // on some path it is a small negative int
 	byteSized  bool  // only its lowest byte was written
 	t          *ctype.Type
 	values     []*ssa.Value
@@ -46,7 +48,9 @@ func (r *reader) readResults() {
 				if n := len(b.Effects); n > 0 && b.Effects[n-1].Op == ir.Store {
 					o.stored = o.stored || b.Effects[n-1].Args[1].Core() == returns[b][i].Core()
 				}
-				o.purposeful = o.purposeful || r.accumulated(returns[b][i], needed, 3)
+				// A register that the result was copied from is no second result.
+				copied := i > 0 && r.IsFloat(reg) == r.IsFloat(r.Results()[i-1]) && returns[b][i].Core() == returns[b][i-1].Core()
+				o.purposeful = o.purposeful || !copied && r.accumulated(returns[b][i], needed, 3)
 				r.leaves(returns[b][i], func(v *ssa.Value) { r.readOutput(&o, v) })
 			}
 		}
@@ -140,7 +144,8 @@ func (r *reader) readOutput(o *output, v *ssa.Value) {
 	if r.IsFloat(o.reg) {
 		o.size = max(o.size, floatSize(v))
 	} else {
-		o.size = max(o.size, r.integerSize(o, v))
+		size := r.integerSize(o, v)
+		o.size, o.wide = max(o.size, size), o.wide || size == 8
 	}
 }
 
@@ -165,6 +170,7 @@ func (r *reader) integerSize(o *output, v *ssa.Value) uint8 {
 			o.byteSized = o.byteSized || x.Args[1].IsBool() || base.Op == ssa.Entry && ir.Reg(base.Imm) == o.reg
 		}
 	})
+	o.negative = o.negative || v.Op == ir.Const && v.Size == 8 && v.Imm>>8 == 0xffffff
 	switch {
 	case v.IsConst(0):
 		return 0

@@ -220,6 +220,9 @@ func (e *emitter) block(v *ssa.Value) *expr {
 		bytes = e.wrapping("*", count, e.number(int64(v.Size)), e.PtrSize)
 	}
 	switch from := v.Args[1]; {
+	case v.Aux != nil:
+		text := Quote(strings.TrimSuffix(v.Aux.(string), "\x00"), false)
+		return callTo(e.library("memcpy").Name, 0, void, to, &expr{Kind: syntax.String, Text: text, Type: to.Type}, bytes)
 	case v.Op == ir.MemCopy && count.Kind == syntax.Number:
 		return callTo(e.library("memcpy").Name, 0, void, to, e.as(from, e.Model.PointerTo(void)), bytes)
 	case v.Op == ir.MemCopy:

@@ -53,6 +53,8 @@ func helperText(family string) string {
 		return "F NAME(U bits) { union { U u; F f; } x = {.u = bits}; return x.f; }"
 	case "float_bits":
 		return "U NAME(F value) { union { U u; F f; } x = {.f = value}; return x.u; }"
+	case "fmadd":
+		return "F NAME(F x, F y, F z) { return (QUAD)x * y + z; }"
 	case "unordered":
 		return "int NAME(F x, F y) { return x != x || y != y; }"
 	case "fill":
@@ -74,7 +76,7 @@ func (e *emitter) helper(family string, size uint8, result *ctype.Type, args ...
 	bits := strconv.Itoa(8 * int(size))
 	name := family + bits
 	if !e.helped[name] {
-		text := strings.NewReplacer("NAME", name, "BITS", bits, "U", e.Model.Int(int(size), false).Name,
+		text := strings.NewReplacer("NAME", name, "QUAD", "_Float128", "BITS", bits, "U", e.Model.Int(int(size), false).Name,
 			"S", e.Model.Int(int(size), true).Name, "F", ctype.FloatType(int(size)).Name).Replace(helperText(family))
 		e.define(name, "static inline "+text)
 	}

@@ -171,6 +171,8 @@ func Quote(text string, wide bool) string {
 		case at >= 0:
 			b.WriteByte('\\')
 			b.WriteByte(`"\ntrabfv`[at])
+		case r == 0 && (i+1 == len(text) || text[i+1] < '0' || text[i+1] > '7'):
+			b.WriteString(`\0`)
 		case r == '?' && i > 0 && text[i-1] == '?':
 			b.WriteString(`\?`)
 		case r != utf8.RuneError && unicode.IsPrint(r):

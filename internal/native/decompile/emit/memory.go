@@ -37,7 +37,12 @@ func (e *emitter) start(a infer.Address, want *ctype.Type, reads int64) path {
 			break
 		}
 		start, decl := e.types.Global(base)
-		s := e.Data(start)
+		var s *Symbol
+		if base.Op == ir.Addr {
+			s = e.Memory(start)
+		} else {
+			s = e.Data(start)
+		}
 		if s.Type == nil {
 			if s.Type = decl; decl == nil {
 				s.Type = e.types.GlobalType(start)

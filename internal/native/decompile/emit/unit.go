@@ -100,6 +100,19 @@ func (u *Unit) Data(addr uint64) *Symbol {
 	return u.add(addr, "g_%x")
 }
 
+// Memory is Data, but the slot of an import is a variable that holds the import's address, as in a table of functions.
+func (u *Unit) Memory(addr uint64) *Symbol {
+	if imp := u.ImportAt(addr); imp == nil || imp.Copy {
+		return u.Data(addr)
+	}
+	name := fmt.Sprintf("g_%x", addr)
+	if u.byName[name] == nil {
+		u.byName[name] = &Symbol{Name: name, Addr: addr}
+		u.Symbols = append(u.Symbols, u.byName[name])
+	}
+	return u.byName[name]
+}
+
 func (u *Unit) add(addr uint64, pattern string) *Symbol {
 	name, imp := u.Name(addr), u.ImportAt(addr)
 	if name == "" {

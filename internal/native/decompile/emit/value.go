@@ -83,6 +83,7 @@ func (e *emitter) unknown(v *ssa.Value, want *ctype.Type) *expr {
 	if r := ir.Reg(v.Imm); v.Op == ssa.Incoming {
 		name = "in_stack"
 	} else if slices.Contains(e.ThreadPointers, r) {
+		e.limit("it uses thread-local storage, which is shown by its offset from the thread pointer")
 		return callTo("__builtin_thread_pointer", 0, e.Model.PointerTo(ctype.VoidType()))
 	} else if e.IsGo() && r != e.FP && !e.IsFloat(r) && slices.Contains(e.Convention.Preserved, r) {
 		e.define("current_goroutine", "void *current_goroutine(void);")
@@ -343,7 +344,7 @@ func (e *emitter) floatOperation(v *ssa.Value) *expr {
 	case ir.FNeg:
 		return syntax.New(syntax.Unary, "-", t, e.float(x))
 	case ir.FMulAdd:
-		return e.math("fma", v.Size, v.Args...)
+		return e.helper("fmadd", v.Size, t, e.float(x), e.float(v.Args[1]), e.float(v.Args[2]))
 	case ir.FAbs, ir.FSqrt, ir.FMin, ir.FMax:
 		return e.math([...]string{"fabs", "sqrt", "fmin", "fmax"}[v.Op-ir.FAbs], v.Size, v.Args...)
 	case ir.FRound:

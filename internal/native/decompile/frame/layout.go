@@ -22,6 +22,7 @@ type Object struct {
 	// Open means that it may be touched anywhere, and not only where this function shows.
 	Open bool
 
+	indexed  int64 // the highest offset that an index is counted from
 	stride   int64
 	backward bool
 }
@@ -48,6 +49,11 @@ func (l *Layout) At(offset int64) *Object {
 	return nil
 }
 
+// Within reports whether the bytes from start up to end are all in one object.
+func (l *Layout) Within(start, end int64) bool {
+	return l.At(start) != nil && l.At(start) == l.At(end-1)
+}
+
 // Owner returns the object that a pointer with that offset belongs to, though it may point past its end.
 func (l *Layout) Owner(offset int64) *Object {
 	if start, ok := l.ends[offset]; ok && l.At(start) != nil {
@@ -68,17 +74,18 @@ type slot struct {
 
 type analysis struct {
 	abi.Platform
-	f     *ssa.Func
-	slots []*slot   // in order of offset
-	kept  []*Object // objects that must stay whole
+	f      *ssa.Func
+	bottom int64
+	slots  []*slot   // in order of offset
+	kept   []*Object // objects that must stay whole
 	// unoptimised is set when the code reloads what it has just stored, so that every variable is on the stack.
 	unoptimised bool
 }
 
-func analyse(f *ssa.Func, p abi.Platform) *analysis {
-	a := &analysis{Platform: p, f: f}
+func analyse(f *ssa.Func, fr *Frame) *analysis {
+	a := &analysis{Platform: fr.Platform, f: f, bottom: fr.Bottom}
 	index := map[[2]int64]*slot{}
-	arguments := p.Arguments()
+	arguments := a.Arguments()
 	reloads, loads := 0, 0
 	for _, b := range f.Blocks {
 		var recent []*slot
@@ -129,7 +136,7 @@ func (a *analysis) layout(live []*ssa.Value, declared []Object) *Layout {
 	extents := Extents(a.f, live, func(v *ssa.Value) bool { return v.Op == ssa.Frame })
 	for _, root := range live {
 		if e := extents[root]; e != nil {
-			l.add(int64(root.Imm), e, extents)
+			l.add(int64(root.Imm), e, extents, a.unoptimised)
 		}
 	}
 	for _, o := range a.kept {
@@ -142,6 +149,7 @@ func (a *analysis) layout(live []*ssa.Value, declared []Object) *Layout {
 			l.Objects = append(l.Objects, &d)
 		}
 	}
+	a.reachUp(l)
 	a.join(l)
 	for i, o := range l.Objects {
 		if !o.Open || o.Type != nil {
@@ -161,12 +169,14 @@ func (a *analysis) layout(live []*ssa.Value, declared []Object) *Layout {
 	return l
 }
 
-func (l *Layout) add(at int64, e *Extent, extents map[*ssa.Value]*Extent) {
-	o := &Object{Start: at + max(e.Low, -maxObject), End: at + min(max(e.High, 1), maxObject), Open: e.Open, stride: e.Stride, backward: e.Backward}
+func (l *Layout) add(at int64, e *Extent, extents map[*ssa.Value]*Extent, unoptimised bool) {
+	o := &Object{Start: at + max(e.Low, -maxObject), End: at + min(max(e.High, 1), maxObject), Open: e.Open, indexed: at, stride: e.Stride, backward: e.Backward}
 	if !e.Used && len(e.Meets) == 0 {
 		l.ends[at] = at - 1
 		return
 	}
+	// A pointer that is kept, and points to an odd place, may be to the last byte of a buffer.
+	o.backward = o.backward || e.Kept && at%4 != 0 && unoptimised
 	for _, other := range e.Meets {
 		there := int64(other.Imm)
 		if !e.Used && extents[other].Used {
@@ -180,6 +190,15 @@ func (l *Layout) add(at int64, e *Extent, extents map[*ssa.Value]*Extent) {
 		o.End, l.ends[at] = at, at-1
 	}
 	l.Objects = append(l.Objects, o)
+}
+
+// reachUp extends an object that starts below the frame into it, so that it holds the array that it indexes.
+func (a *analysis) reachUp(l *Layout) {
+	for _, o := range l.Objects {
+		if o.Start < a.bottom && o.stride > 0 {
+			o.End = max(o.End, a.bottom+1)
+		}
+	}
 }
 
 // join merges the objects that overlap, or that may well be parts of one.
@@ -205,6 +224,9 @@ func (a *analysis) join(l *Layout) {
 		if o.Name != "" && o.Start == last.Start {
 			last.Name, last.Type = o.Name, o.Type
 		}
+		if o.stride > 0 {
+			last.indexed = o.indexed
+		}
 		last.End, last.Open, last.stride = max(last.End, o.End), last.Open || o.Open, max(last.stride, o.stride)
 	}
 	for _, o := range joined {
@@ -220,9 +242,11 @@ func (a *analysis) together(low, high *Object) bool {
 	switch {
 	case high.Start < low.End:
 		return true
+	case low.Start < a.bottom && low.stride > 0 && distance < 128*low.stride && high.Type == nil:
+		return true // an index that is counted from outside the frame, as in counts[c - 'a']
 	case low.Type != nil || high.Type != nil || !low.Open || a.ceiling(low.Start+1) <= high.Start:
 		return false
-	case low.stride > 0 && distance < max(2*low.stride+1, 8):
+	case low.stride > 0 && high.Start-max(low.Start, low.indexed) < max(2*low.stride+1, 8):
 		return true // too short to be an array: a[i-1], or another member of the same element
 	case low.stride > 0 && high.stride > 0 && distance <= 32 && !a.unoptimised:
 		return true // the lanes of a vectorised loop
@@ -242,7 +266,7 @@ func (a *analysis) floor(l *Layout, o *Object) int64 {
 		}
 	}
 	if !found {
-		floor = o.Start - 256
+		floor = min(o.Start, a.bottom)
 	}
 	for _, s := range a.slots {
 		if s.end <= o.Start && (s.saved || a.unoptimised && s.spilled) {

@@ -17,6 +17,7 @@ type Extent struct {
 	// Stride is the step of an index or of a walk, or 0. Backward is set when it goes down.
 	Stride   int64
 	Backward bool
+	Kept     bool // in memory
 	Used     bool // for more than comparing
 	// Meets has the other roots that it is compared or merged with.
 	Meets []*ssa.Value
@@ -130,8 +131,10 @@ func (t *tracer) use(v *ssa.Value, i int, o origin) {
 	case op == ir.MemCopy && i < 2 || op == ir.MemFill && i == 0:
 		if n := v.Args[2]; n.Op == ir.Const && n.Imm < maxObject {
 			e.touch(o.offset, int64(n.Imm)*int64(v.Size))
+			e.Open = e.Open || o.varies
+		} else {
+			e.escape()
 		}
-		e.escape()
 	case op == ir.Call && i > 0:
 		e.pass(v, i-1, o)
 	case ssa.IsComparison(op), op == ir.Sub && t.origins[v.ID].root == nil:
@@ -150,6 +153,7 @@ func (t *tracer) use(v *ssa.Value, i int, o origin) {
 		e.Open = true
 	default:
 		e.escape()
+		e.Kept = e.Kept || op == ir.Store
 	}
 }
 

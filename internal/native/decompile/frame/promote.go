@@ -14,6 +14,8 @@ import (
 type Frame struct {
 	abi.Platform
 	Declared []Object
+	// Bottom is the lowest offset that a variable can have.
+	Bottom int64
 	// Discover makes a read of the caller's part of the stack an ssa.Incoming, while the parameters are not known.
 	Discover bool
 	// Layout is the result of the last Promote.
@@ -24,7 +26,7 @@ type Frame struct {
 // simplifying then shows more about the pointers that they held, so it is worth calling again.
 func (fr *Frame) Promote(m *rules.Maker) bool {
 	live := m.Sweep()
-	a := analyse(m.Func, fr.Platform)
+	a := analyse(m.Func, fr)
 	if fr.Layout != nil {
 		a.remember(fr.Layout)
 	}
@@ -50,7 +52,7 @@ func (fr *Frame) Settle(f *ssa.Func) {
 		})
 	}
 	live := f.Sweep()
-	a := analyse(f, fr.Platform)
+	a := analyse(f, fr)
 	old := fr.Layout
 	a.remember(old)
 	a.kept = old.Objects

@@ -99,7 +99,8 @@ func (fr *Frame) SaveArguments(m *rules.Maker, area *SaveArea) {
 				return false
 			}
 			r := ir.Reg(v.Args[1].Imm)
-			return r != ir.NoReg && !slices.Contains(fr.Convention.Preserved, r) && r != fr.Link
+			fixed := slices.Contains(fr.Convention.IntArgs[:area.Ints], r) || slices.Contains(fr.Convention.FloatArgs[:area.Floats], r)
+			return !fixed && r != ir.NoReg && !slices.Contains(fr.Convention.Preserved, r) && r != fr.Link
 		})
 	}
 	var args []*ssa.Value
@@ -132,6 +133,7 @@ func (fr *Frame) SaveArguments(m *rules.Maker, area *SaveArea) {
 // StartArguments spells a va_list that is only handed to other functions as va_start, and drops
 // the copying that SaveArguments added. It reports whether it did.
 func (fr *Frame) StartArguments(m *rules.Maker, area *SaveArea) bool {
+	forwardPointers(m)
 	live := m.Sweep()
 	save := m.Blocks[0].Effects[slices.IndexFunc(m.Blocks[0].Effects, func(v *ssa.Value) bool { return v.Op == ir.Intrinsic })]
 	size, member := int64(32), int64(0)
@@ -139,7 +141,7 @@ func (fr *Frame) StartArguments(m *rules.Maker, area *SaveArea) bool {
 		size, member = 24, 8
 	}
 	isPointer := fr.Convention.VariadicOnStack || fr.Convention.SharedSlots
-	var starts []*ssa.Value
+	var starts, originals []*ssa.Value // arm64 passes a copy of the list
 	passed := func(at int64) bool {
 		return slices.ContainsFunc(live, func(v *ssa.Value) bool {
 			return v.Op == ir.Call && slices.Contains(v.Args, m.Intern(ssa.Frame, fr.PtrSize, uint64(at)))
@@ -153,6 +155,8 @@ func (fr *Frame) StartArguments(m *rules.Maker, area *SaveArea) bool {
 			return false
 		case passed(int64(v.Args[0].Imm) - member):
 			starts = append(starts, v)
+		case member == 0 && !slices.ContainsFunc(live, func(w *ssa.Value) bool { return neighbour(w, v, area.RestAt) }):
+			originals = append(originals, v)
 		}
 	}
 	list := ctype.Named("va_list", ctype.ArrayOf(ctype.CharType(), size))
@@ -162,17 +166,19 @@ func (fr *Frame) StartArguments(m *rules.Maker, area *SaveArea) bool {
 		fr.Declared, fr.Layout.Objects = append(declared, Object{Start: area.RestAt, End: area.RestAt + size, Name: "args", Type: list}), nil
 		return true
 	}
-	within := func(v *ssa.Value) bool {
-		return isDirect(v) && slices.ContainsFunc(starts, func(s *ssa.Value) bool {
+	within := func(v *ssa.Value, lists []*ssa.Value) bool {
+		return isDirect(v) && slices.ContainsFunc(lists, func(s *ssa.Value) bool {
 			at := int64(v.Args[0].Imm) - int64(s.Args[0].Imm) + member
 			return at >= 0 && at < size
 		})
 	}
-	if len(starts) == 0 || slices.ContainsFunc(live, func(v *ssa.Value) bool { return v.Op == ir.Load && within(v) }) {
+	if len(starts) == 0 || slices.ContainsFunc(live, func(v *ssa.Value) bool { return v.Op == ir.Load && within(v, starts) }) {
 		return false
 	}
 	for _, b := range m.Blocks {
-		b.Effects = slices.DeleteFunc(b.Effects, func(v *ssa.Value) bool { return v == save || within(v) && !slices.Contains(starts, v) })
+		b.Effects = slices.DeleteFunc(b.Effects, func(v *ssa.Value) bool {
+			return v == save || v.Op == ir.Store && (within(v, starts) || within(v, originals)) && !slices.Contains(starts, v)
+		})
 	}
 	for _, v := range starts {
 		at := int64(v.Args[0].Imm) - member
@@ -181,4 +187,31 @@ func (fr *Frame) StartArguments(m *rules.Maker, area *SaveArea) bool {
 	}
 	fr.Declared = declared
 	return true
+}
+
+// forwardPointers replaces the loads of addresses in the frame that were stored just before.
+func forwardPointers(m *rules.Maker) {
+	for _, b := range m.Blocks {
+		held := map[*ssa.Value]*ssa.Value{}
+		for _, v := range b.Effects {
+			switch {
+			case v.Op == ir.Load:
+				if known := held[v.Args[0]]; known != nil && known.Size == v.Size {
+					v.ReplaceWith(known)
+				}
+			case isDirect(v) && v.Args[1].Current().Op == ssa.Frame:
+				held[v.Args[0]] = v.Args[1].Current()
+			case isDirect(v):
+				delete(held, v.Args[0])
+			default:
+				clear(held)
+			}
+		}
+	}
+	m.Refresh()
+}
+
+// neighbour reports whether w stores the same address in the word before v, which makes v the second member of a list.
+func neighbour(w, v *ssa.Value, rest int64) bool {
+	return w.Op == ir.Store && isDirect(w) && w.Args[0].Imm+8 == v.Args[0].Imm && w.Args[1].Op == ssa.Frame && int64(w.Args[1].Imm) == rest
 }

@@ -52,6 +52,7 @@ type field struct {
 	size    uint8
 	indexed bool
 	count   int
+	loads   int
 	class   *class
 }
 
@@ -130,7 +131,7 @@ func unifyShapes(a, b *shape) {
 	a.taken = append(a.taken, b.taken...)
 	for _, f := range b.fields {
 		mine := a.find().field(f.offset, f.size)
-		mine.indexed, mine.count = mine.indexed || f.indexed, mine.count+f.count
+		mine.indexed, mine.count, mine.loads = mine.indexed || f.indexed, mine.count+f.count, mine.loads+f.loads
 		unify(mine.class, f.class)
 	}
 }

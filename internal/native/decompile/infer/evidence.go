@@ -149,7 +149,9 @@ func (t *Types) observe(v *ssa.Value) {
 			t.class(v).hint = cmp.Or(resultName(call.Import), t.class(v).hint)
 		}
 	case op == ir.MemCopy || op == ir.MemFill:
-		if t.class(v.Args[0]).target(); op == ir.MemCopy {
+		if s := t.class(v.Args[0]).target(); v.Aux != nil {
+			s.text = true
+		} else if op == ir.MemCopy {
 			t.class(v.Args[1]).target()
 		}
 	case op >= ir.FAdd && op <= ir.FloatToUint:
@@ -388,7 +390,9 @@ func (t *Types) access(v *ssa.Value) {
 	}
 	s, offset := t.pointee(a)
 	f := s.field(offset, v.Size)
-	f.count++
+	if f.count++; v.Op == ir.Load {
+		f.loads++
+	}
 	for _, term := range a.Terms {
 		t.class(term.Value).integer = true
 		if size := int64(v.Size); term.Scale == size || term.Scale == -size || term.Scale%size != 0 {

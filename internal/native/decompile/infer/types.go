@@ -115,7 +115,7 @@ func (t *Types) elementOf(s *shape) *ctype.Type {
 		s.t = s.decl
 	case s.call != nil && len(s.fields) == 0:
 		s.t = t.CallType(s.call)
-	case s.text && (len(s.fields) == 0 || f != nil && (f.size == 1 || len(s.fields) > 1 || f.offset == 0)):
+	case s.text && (!slices.ContainsFunc(s.fields, func(f *field) bool { return f.size > 1 && !f.isBulk() }) || f != nil && (f.size == 1 || len(s.fields) > 1 || f.offset == 0)):
 		s.t = ctype.CharType()
 	case f != nil:
 		s.t = t.typeOf(f.class)
@@ -175,12 +175,20 @@ func (s *shape) judge() *field {
 		return narrowest
 	case narrowest.indexed && narrowest.offset <= size && (alike || narrowest.offset == 0 && last.offset < 8*size), last.offset == 0 && !s.hasMembersTaken():
 		return narrowest
+	case narrowest.indexed && narrowest.offset <= size && !slices.ContainsFunc(s.fields, func(f *field) bool { return f.size != narrowest.size && !f.isBulk() }):
+		return narrowest
 	case !alike:
 		return nil
 	case size == 1 && last.offset < 64 && first.offset <= 1, s.stride%16 == 0 && s.stride != 0 && len(s.fields) >= 4:
 		return narrowest // bytes, or a loop that was unrolled or vectorised
 	}
 	return nil
+}
+
+// isBulk reports whether a field looks like part of filling or copying many elements at once.
+func (f *field) isBulk() bool {
+	c := f.class.find()
+	return !c.pointer && !c.float && (f.loads == 0 || !c.computed)
 }
 
 func (s *shape) hasMembersTaken() bool {
@@ -206,7 +214,7 @@ func (t *Types) structOf(s *shape, size int64) {
 		member := ctype.Field{Name: "field_" + strconv.FormatInt(f.offset, 16), Offset: f.offset, Type: t.typeOf(f.class)}
 		if unit := int64(f.size); f.indexed {
 			// Neighbours of its size are its elements, unless they are far off.
-			for at := f.offset; i+1 < len(members) && members[i+1].size == f.size && members[i+1].offset-at < 4*unit && (members[i+1].offset-at)%unit == 0; i++ {
+			for at := f.offset; i+1 < len(members) && (members[i+1].size == f.size || members[i+1].size > f.size && members[i+1].isBulk()) && members[i+1].offset-at <= max(3*unit, 8) && (members[i+1].offset-at)%unit == 0; i++ {
 				at = members[i+1].offset
 			}
 			end := max(f.offset, size)

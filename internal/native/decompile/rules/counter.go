@@ -67,9 +67,9 @@ func (l *loop) plainCounter(phi, start, distance value, step int64) *counter {
 	return &counter{from: l.Const(4, uint64(start.Int())), to: l.Const(4, uint64(start.Int()+distance.Int())), less: ir.LtS, tested: phi}
 }
 
-// walksMemory reports whether the loop has an offset that counts up from zero, as clang adds beside a count down.
+// walksMemory reports whether the loop has a pointer or an offset that goes up, as clang keeps beside a count down.
 func (l *loop) walksMemory() bool {
-	return slices.ContainsFunc(l.header.Phis, func(phi value) bool { return l.step(phi) > 0 && phi.Args[l.entry].IsConst(0) })
+	return slices.ContainsFunc(l.header.Phis, func(phi value) bool { return l.step(phi) > 0 && (phi.Size == 8 || phi.Args[l.entry].IsConst(0)) })
 }
 
 func (l *loop) guardedCounter(phi value) *counter {
@@ -106,8 +106,8 @@ func (l *loop) spans(c *counter, distance value, step int64) bool {
 	if s.full || size < c.to.Size {
 		return false
 	}
-	// The test is for equality, so no earlier round may reach the end by wrapping around.
-	if size == c.to.Size && step != 1 && step != -1 && size < 8 {
+	// The test is for equality, so no earlier round may reach the end by wrapping around, as no pointer does.
+	if size == c.to.Size && step != 1 && step != -1 && size < 8 && c.tested.Args[l.entry].Op == ir.Const {
 		return false
 	}
 	return !slices.ContainsFunc(s.terms[:s.n], func(t term) bool { return t.factor&ir.Mask(size) != 0 })

@@ -99,7 +99,25 @@ func (t *decisionTree) isReload(v value) bool {
 // edge is a way out of the tree.
 type edge struct{ from, to *ssa.Block }
 
-func (e edge) like(other edge) bool { return e.to == other.to && e.to.SameInputs(e.from, other.from) }
+func (e edge) like(other edge) bool {
+	if e.to == other.to {
+		return e.to.SameInputs(e.from, other.from)
+	}
+	bare := func(b *ssa.Block) bool { return b.Kind == ssa.Return && len(b.Effects) == 0 }
+	return bare(e.to) && bare(other.to) && slices.EqualFunc(e.to.Controls, other.to.Controls, func(v, w value) bool { return e.same(v, other, w, 4) })
+}
+
+// same reports whether v after one edge is what w is after the other.
+func (e edge) same(v value, other edge, w value, depth int) bool {
+	if v.Op == ssa.Phi && v.Block == e.to {
+		v = v.Args[e.to.PredIndex(e.from)]
+	}
+	if w.Op == ssa.Phi && w.Block == other.to {
+		w = w.Args[other.to.PredIndex(other.from)]
+	}
+	return v == w || depth > 0 && v.Block == nil && v.Op == w.Op && v.Size == w.Size && v.Imm == w.Imm &&
+		slices.EqualFunc(v.Args, w.Args, func(a, b value) bool { return e.same(a, other, b, depth-1) })
+}
 
 func (t *decisionTree) run(v value, x uint64) uint64 {
 	if v == t.subject || slices.Contains(t.aliases, v) {

@@ -87,7 +87,7 @@ func (p *Plan) seed(b *ssa.Block) {
 			at := site{pred, len(pred.Effects) + 1}
 			// Before the test at the bottom of a loop, it leaves the way back empty: that is a do-while.
 			if latch := pred.Preds; len(latch) == 1 && pred.IsEmpty() && pred.ID >= b.ID && testsLast(p.f, latch[0], b) && testsNext(latch[0], b, i) &&
-				len(a.Core().Args) > 0 && a.Block == nil && !mentions(latch[0].Controls[0], phi, a, 6) {
+				len(a.Core().Args) > 0 && a.Block == nil && !p.mayTrap(a, map[*ssa.Value]bool{}) && !mentions(latch[0].Controls[0], phi, a, 6) {
 				at, p.info[a.ID].early = site{latch[0], len(latch[0].Effects)}, true
 			}
 			info := p.use(a, phi, at, 1, true)
@@ -100,8 +100,18 @@ func (p *Plan) seed(b *ssa.Block) {
 func testsNext(latch, header *ssa.Block, edge int) bool {
 	return slices.ContainsFunc(header.Phis, func(phi *ssa.Value) bool {
 		next := phi.Args[edge]
-		return next.Op != ir.Const && next != phi && mentions(latch.Controls[0], next, nil, 6)
+		return next.Op != ir.Const && next.Op != ssa.Phi && mentions(latch.Controls[0], next, nil, 6)
 	})
+}
+
+// mayTrap reports whether v divides by a variable, and so must not be computed on a path that did not.
+func (p *Plan) mayTrap(v *ssa.Value, seen map[*ssa.Value]bool) bool {
+	if v.Block != nil || seen[v] {
+		return false
+	}
+	p.f.Spend(1)
+	seen[v] = true
+	return v.Op >= ir.DivU && v.Op <= ir.RemWideS && v.Imm != 0 || slices.ContainsFunc(v.Args, func(a *ssa.Value) bool { return p.mayTrap(a, seen) })
 }
 
 // mentions reports whether v reads leaf other than through except.

@@ -148,7 +148,7 @@ func (l *layout) sharedLatch(header, follow int) int {
 		}
 		return none
 	}
-	isStep := func(s *syntax.Stmt) bool { return s.X.Updates() != nil && s.X.Size() <= 8 }
+	isStep := func(s *syntax.Stmt) bool { return s.X.Updates() != nil && s.X.Size() <= 5 }
 	if len(node.Stmts) <= 2 && !slices.ContainsFunc(node.Stmts, func(s *syntax.Stmt) bool { return !isStep(s) }) {
 		return latch
 	}
