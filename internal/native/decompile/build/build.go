@@ -28,8 +28,8 @@ type Input struct {
 	// Own is the function's prototype. While that is being found out it is nil: every
 	// register then starts as an ssa.Entry, and every result register is returned.
 	Own *abi.Proto
-	// Supplied returns, while Own is nil, the registers that the callers seem to fill.
-	Supplied func() abi.RegSet
+	// Supplied has, while Own is nil, the registers that the callers seem to fill.
+	Supplied abi.RegSet
 	Budget   int
 }
 

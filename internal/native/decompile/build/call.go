@@ -296,7 +296,7 @@ func (b *builder) prepared(regs []ir.Reg, unknown bool) int {
 		own := b.Own != nil && v.Core().Op == ssa.Param && b.Own.Params[v.Core().Imm].Reg == r
 		first := n == 0 && unknown && v.Op != ir.Undef
 		if v.Op == ssa.Entry && ir.Reg(v.Imm) == r {
-			own, first = unknown && b.Supplied != nil && b.Supplied().Has(r), false
+			own, first = unknown && b.Supplied.Has(r), false
 		}
 		if b.isTarget(v) || !first && !own && (!b.set.Has(r) || b.IsFloat(r) && n > 0 || n > 2) {
 			break

@@ -1,6 +1,7 @@
 package discover
 
 import (
+	"cmp"
 	"slices"
 
 	"rea/internal/native/decompile/abi"
@@ -147,48 +148,75 @@ func (s *scanner) ignoresInput() bool {
 	})
 }
 
-// supplied returns the argument registers that the callers of a function seem to fill: those that
-// each sets shortly before its call, and the first unless one is seen to leave it to chance.
-// They matter where the function hands registers, untouched, to code that is not known.
-func (q Query) supplied(fn *program.Function, p abi.Platform) (regs abi.RegSet) {
-	args := p.Convention.IntArgs
-	if len(args) == 0 {
-		return regs
-	}
-	always, spoilt, sites := ^uint32(0), false, 0
-	if a := q.Analysis(); a != nil {
-		for _, call := range a.Callers(fn.Entry) {
-			owner := a.Containing(call.From)
-			if sites == maxCallers || owner == nil || q.Function(owner.Entry) == nil {
-				continue
-			}
-			written, afterCall := q.writtenBefore(q.Function(owner.Entry), call.From)
-			always, spoilt, sites = always&written, spoilt || afterCall && written>>args[0]&1 == 0, sites+1
-		}
-	}
-	for i, r := range args {
-		if i == 0 && spoilt || i > 0 && (sites == 0 || always>>r&1 == 0) {
-			break
-		}
-		regs.Add(r)
-	}
-	return regs
+// supply is what the callers of a function put in the integer argument registers.
+type supply struct {
+	// filled has the registers that each caller sets shortly before its call, and the first unless it is spoilt.
+	// They matter where the function hands registers, untouched, to code that is not known.
+	filled abi.RegSet
+	// spoilt has those that some caller leaves as another call left them; mostly those that half of them do.
+	spoilt, mostly abi.RegSet
 }
 
-// writtenBefore returns the general registers that a block sets before the instruction at addr, since any call in it.
-func (q Query) writtenBefore(fn *program.Function, addr uint64) (written uint32, afterCall bool) {
-	i := slices.IndexFunc(fn.Blocks, func(b program.Block) bool { return b.Start <= addr && addr < b.End })
-	if i < 0 {
-		return 0, false
-	}
-	var inst isa.Inst
-	for at := fn.Blocks[i].Start; at < addr && q.Program.Arch().Decode(q.Program.Image().Bytes(at), at, &inst); at += uint64(inst.Len) {
-		if written |= inst.Writes; inst.Flow == isa.Call || inst.Flow == isa.CallIndirect {
-			written, afterCall = 0, true
-			if r := q.Platform.Convention.IntResults[0]; q.Platform.Arguments().Has(r) {
-				written = 1 << r
+func (q Query) supplyOf(fn *program.Function, p abi.Platform) (s supply) {
+	args := p.Convention.IntArgs
+	always, sites := ^uint32(0), 0
+	spoilt := make([]int, len(args))
+	if a := q.Analysis(); a != nil && len(args) > 0 {
+		for _, call := range a.Callers(fn.Entry) {
+			if sites == maxCallers/2 {
+				break
+			}
+			if owner := a.Containing(call.From); owner != nil && q.Function(owner.Entry) != nil && !owner.Thunk {
+				written, lost := q.before(q.Function(owner.Entry), call.From, p)
+				always, sites = always&written, sites+1
+				for i, r := range args {
+					spoilt[i] += int(lost >> r & 1)
+				}
 			}
 		}
 	}
-	return written, afterCall
+	filling := true
+	for i, r := range args {
+		if filling = filling && spoilt[i] == 0 && (i == 0 || sites > 0 && always>>r&1 != 0); filling {
+			s.filled.Add(r)
+		}
+		if spoilt[i] > 0 {
+			s.spoilt.Add(r)
+		}
+		if spoilt[i] > 0 && 2*spoilt[i] >= sites {
+			s.mostly.Add(r)
+		}
+	}
+	return s
+}
+
+// before returns the general registers that a block sets before the instruction at addr, since
+// any call in it, and those that such a call left to chance.
+func (q Query) before(fn *program.Function, addr uint64, p abi.Platform) (written, lost uint32) {
+	i, found := slices.BinarySearchFunc(fn.Blocks, addr, func(b program.Block, at uint64) int { return cmp.Compare(b.Start, at) })
+	if !found {
+		i--
+	}
+	if i < 0 {
+		return 0, 0
+	}
+	var inst isa.Inst
+	code, previous, called := q.Program.Image().Bytes(fn.Blocks[i].Start), uint64(0), false
+	for at := fn.Blocks[i].Start; at < addr && q.Program.Arch().Decode(code, at, &inst); at, code = at+uint64(inst.Len), code[inst.Len:] {
+		if written |= inst.Writes; inst.Flow == isa.Call || inst.Flow == isa.CallIndirect {
+			written, previous, called = 0, inst.Target, true
+		}
+	}
+	if !called {
+		return written, 0
+	}
+	changed := abi.All()
+	if previous != 0 {
+		changed = q.bare(previous).Writes
+	}
+	results := uint32(abi.SetOf(p.Convention.IntResults)[0])
+	if first := p.Convention.IntResults[0]; p.Arguments().Has(first) {
+		written |= 1 << first
+	}
+	return written, uint32(changed[0]) &^ written &^ results
 }

@@ -2,7 +2,6 @@ package discover
 
 import (
 	"slices"
-	"sync"
 
 	"rea/internal/native/ctype"
 	"rea/internal/native/decompile/abi"
@@ -81,7 +80,8 @@ type reader struct {
 func (q Query) read(fn *program.Function) *facts {
 	p := q.PlatformOf(fn.Entry)
 	in := &build.Input{Platform: p, Image: q.Program.Image(), Callee: q.bare, Budget: q.Budget(fn.Instructions)}
-	in.Supplied = sync.OnceValue(func() abi.RegSet { return q.supplied(fn, p) })
+	supply := q.supplyOf(fn, p)
+	in.Supplied = supply.filled
 	r := reader{
 		facts:    &facts{Platform: p, inputs: map[abi.Place]*input{}, noReturn: fn.NoReturn, callers: q.callersOf(fn, p)},
 		Function: build.Build(build.Lift(in.Image, q.Program.Arch(), fn), in),
@@ -110,6 +110,11 @@ func (q Query) read(fn *program.Function) *facts {
 	}
 	r.readForwards()
 	r.readInputs(stack.Layout)
+	for at, use := range r.inputs {
+		if at.Reg != ir.NoReg && (supply.mostly.Has(at.Reg) || supply.spoilt.Has(at.Reg) && use.bits == 0) {
+			delete(r.inputs, at)
+		}
+	}
 	if p.IsGo() {
 		r.keepGoArguments(q.spilledArguments(fn, p))
 	}

@@ -127,6 +127,8 @@ func (l *loop) expand(s *sum, c *counter, v value, factor uint64, depth int) {
 			factor = -factor
 		}
 		l.expand(s, c, v.Args[1], factor, depth-1)
+	case v.Op == ir.Neg:
+		l.expand(s, c, v.Args[0], -factor, depth-1)
 	case inner != v:
 		l.expand(s, c, inner, factor*scale, depth-1)
 	case isExtension(v) && v.Args[0].Size == c.to.Size:

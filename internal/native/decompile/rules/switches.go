@@ -142,6 +142,9 @@ func (t *decisionTree) follow(x uint64) edge {
 			return edge{}
 		}
 		if !t.inner[next] || next == t.root {
+			if next.Kind == ssa.Plain && next.IsEmpty() && len(next.Preds) == 1 {
+				return edge{next, next.Succs[0]}
+			}
 			return edge{b, next}
 		}
 		b = next

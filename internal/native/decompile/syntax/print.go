@@ -56,11 +56,12 @@ const (
 )
 
 type printer struct {
-	lines  []Line
-	text   []byte
-	tokens []Token
-	addrs  []uint64
-	depth  int
+	lines   []Line
+	text    []byte
+	tokens  []Token
+	addrs   []uint64
+	depth   int
+	inCases int
 }
 
 // Type returns the function's type.
@@ -274,13 +275,18 @@ func (p *printer) stmt(s *Stmt) {
 		p.condition("switch", s.X)
 		p.write(" {")
 		p.end()
+		p.inCases++
 		for _, c := range s.Body {
 			p.arm(c)
 		}
+		p.inCases--
 		p.write("}")
 	default:
 		p.simple(s)
-		p.write(";")
+		if p.write(";"); s.NoReturn && p.inCases > 0 { // it would read as falling through
+			p.write(" ")
+			p.token(CommentToken, "// does not return", 0)
+		}
 	}
 	p.end()
 }

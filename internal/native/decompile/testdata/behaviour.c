@@ -74,7 +74,7 @@ int case_two_results(int n) {
     return d.quot * 3 + d.rem;
 }
 int case_large_frame(int n) {
-    char big[20000];
+    signed char big[20000];
     for (int i = 0; i < 20000; i += 7) big[i] = i + n;
     return big[7 * n];
 }
