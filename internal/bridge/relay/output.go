@@ -14,11 +14,11 @@ const maxLogLine = 8 << 10
 
 // readMessages routes the server's output until it ends.
 func (s *Session) readMessages(stdout io.Reader) Reason {
-	lines := lineReader{source: stdout}
+	lines := wire.Lines{Source: stdout}
 	scratch := make([]wire.Message, 0, 1)
 	for {
-		line, err := lines.next()
-		if errors.Is(err, errOversized) {
+		line, err := lines.Next()
+		if errors.Is(err, wire.ErrOversized) {
 			return Oversized
 		}
 		s.routeLine(line, scratch)

@@ -37,6 +37,9 @@ type Message struct {
 	Subscription Span // the subscriptions/listen request that this belongs to
 	LogLevel     Span // present if a stateless request asks for log messages
 
+	// What the host reads. A relay leaves these alone.
+	Meta, Arguments, ResultType, IsError Span
+
 	jsonrpc, method, params, result, failure Span
 	name, uri, version, negotiated, code     Span
 	ambiguous                                bool // a routing field occurs twice
@@ -77,7 +80,9 @@ func (m *Message) field(in place, key []byte) (*Span, place) {
 	case inParams:
 		switch string(key) {
 		case "_meta":
-			return nil, inMeta
+			return &m.Meta, inMeta
+		case "arguments":
+			return &m.Arguments, elsewhere
 		case "name":
 			return &m.name, elsewhere
 		case "uri":
@@ -93,6 +98,10 @@ func (m *Message) field(in place, key []byte) (*Span, place) {
 		switch string(key) {
 		case "_meta":
 			return nil, inResultMeta
+		case "resultType":
+			return &m.ResultType, elsewhere
+		case "isError":
+			return &m.IsError, elsewhere
 		case "protocolVersion":
 			return &m.negotiated, elsewhere
 		}

@@ -1,4 +1,4 @@
-package relay
+package wire
 
 import (
 	"errors"
@@ -15,9 +15,9 @@ func TestLinesOfEverySize(t *testing.T) {
 	}
 	text.WriteString("unfinished")
 	for _, deliver := range []func(io.Reader) io.Reader{iotest.OneByteReader, iotest.HalfReader, iotest.DataErrReader} {
-		r := lineReader{source: deliver(strings.NewReader(text.String()))}
+		r := Lines{Source: deliver(strings.NewReader(text.String()))}
 		for want := range strings.Lines(text.String()) {
-			if got, err := r.next(); string(got) != want || errors.Is(err, io.EOF) != (want == "unfinished") {
+			if got, err := r.Next(); string(got) != want || errors.Is(err, io.EOF) != (want == "unfinished") {
 				t.Fatalf("got %d bytes (%v), want %d", len(got), err, len(want))
 			}
 		}

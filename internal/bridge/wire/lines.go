@@ -1,11 +1,9 @@
-package relay
+package wire
 
 import (
 	"bytes"
 	"errors"
 	"io"
-
-	"rea/internal/bridge/wire"
 )
 
 const (
@@ -13,23 +11,24 @@ const (
 	readSize   = 16 << 10
 )
 
-var errOversized = errors.New("line too long")
+// ErrOversized is a line of over 128 MiB.
+var ErrOversized = errors.New("a message is over 128 MiB")
 
-// lineReader cuts a stream into lines of bytes, so a character that straddles
+// Lines cuts a stream into lines of bytes, so a character that straddles
 // two reads stays whole. Unlike bufio's readers, it reads a long line straight
 // into its place, and keeps no large buffer once that line has gone.
-type lineReader struct {
-	source io.Reader
+type Lines struct {
+	Source io.Reader
 	own    bytes.Buffer
 	loan   *bytes.Buffer // in place of own, while a line is long
 	err    error
 }
 
-// next returns a line, valid until the next call. The last comes with an error.
-func (r *lineReader) next() ([]byte, error) {
+// Next returns a line, valid until the next call. The last comes with an error.
+func (r *Lines) Next() ([]byte, error) {
 	if r.loan != nil && r.loan.Len() < readSize {
 		r.own.Write(r.loan.Bytes())
-		wire.Recycle(r.loan)
+		Recycle(r.loan)
 		r.loan = nil
 	}
 	for searched := 0; ; {
@@ -38,7 +37,7 @@ func (r *lineReader) next() ([]byte, error) {
 			return buf.Next(searched + i + 1), nil
 		}
 		if searched = buf.Len(); searched > maxMessage {
-			return nil, errOversized
+			return nil, ErrOversized
 		}
 		if r.err != nil {
 			return buf.Next(searched), r.err
@@ -46,14 +45,14 @@ func (r *lineReader) next() ([]byte, error) {
 		buf.Grow(readSize)
 		space := buf.AvailableBuffer()
 		var n int
-		n, r.err = r.source.Read(space[:cap(space)])
+		n, r.err = r.Source.Read(space[:cap(space)])
 		buf.Write(space[:n]) // it is in place already
 	}
 }
 
-func (r *lineReader) buffer() *bytes.Buffer {
+func (r *Lines) buffer() *bytes.Buffer {
 	if r.loan == nil && r.own.Len() >= readSize {
-		r.loan = wire.NewBuffer()
+		r.loan = NewBuffer()
 		r.loan.Write(r.own.Bytes())
 		r.own.Reset()
 	}

@@ -1,0 +1,117 @@
+// Package confine keeps servers from the host's secrets: by refusing arguments
+// that lead to them and, on Linux, by hiding them from the server's process.
+package confine
+
+import (
+	"net/url"
+	"os"
+	"path/filepath"
+	"strings"
+
+	"rea/internal/files"
+)
+
+// maxPath is the longest text that a system would open.
+const maxPath = 4096
+
+// Guard recognises paths that lead to secrets.
+type Guard struct {
+	// Hidden are the files, and the folders of files, that hold secrets.
+	Hidden []string
+	// Dir is where the server runs, or "" for here.
+	Dir string
+	// Strict, for a server that nothing else holds back, also looks at bare
+	// names, and refuses folders that have a hidden folder somewhere below them.
+	Strict bool
+}
+
+// Reaches reports whether any string in a decoded JSON value is such a path.
+func (g Guard) Reaches(value any) bool {
+	switch value := value.(type) {
+	case string:
+		return g.leadsToSecret(value)
+	case []any:
+		for _, item := range value {
+			if g.Reaches(item) {
+				return true
+			}
+		}
+	case map[string]any:
+		for _, member := range value {
+			if g.Reaches(member) {
+				return true
+			}
+		}
+	}
+	return false
+}
+
+func (g Guard) leadsToSecret(text string) bool {
+	if text == "" || len(text) > maxPath || strings.Contains(text, "\n") || !g.Strict && !strings.ContainsAny(text, `/\`) {
+		return false
+	}
+	path := g.locate(text)
+	if exposesProcess(filepath.Clean(path)) {
+		return true
+	}
+	info, err := os.Stat(path)
+	if err != nil {
+		path = filepath.Dir(path) // it may be about to be written
+		if info, err = os.Stat(path); err != nil {
+			return false
+		}
+		return g.isHidden(info, false)
+	}
+	if resolved, err := filepath.EvalSymlinks(path); err == nil && exposesProcess(resolved) {
+		return true
+	}
+	return g.isHidden(info, g.Strict)
+}
+
+// locate reads text as a server would. It leaves ".." for the system to follow.
+func (g Guard) locate(text string) string {
+	if strings.HasPrefix(strings.ToLower(text[:min(5, len(text))]), "file:") {
+		if u, err := url.Parse(text); err == nil {
+			if text = u.Path; filepath.VolumeName(strings.TrimPrefix(text, "/")) != "" {
+				text = strings.TrimPrefix(text, "/")
+			}
+		}
+	}
+	if strings.HasPrefix(text, "~/") {
+		text, _ = files.Abs(text) // "" leads nowhere
+	}
+	if g.Dir != "" && !filepath.IsAbs(text) {
+		return g.Dir + string(filepath.Separator) + text
+	}
+	return text
+}
+
+func exposesProcess(path string) bool {
+	base := filepath.Base(path)
+	return strings.HasPrefix(path, "/proc/") && (base == "environ" || base == "mem" || base == "kcore")
+}
+
+// isHidden compares files, not names, so that no link or spelling gets past it.
+func (g Guard) isHidden(info os.FileInfo, orAbove bool) bool {
+	same := func(path string) bool {
+		other, err := os.Stat(path)
+		return err == nil && os.SameFile(info, other)
+	}
+	for _, hidden := range g.Hidden {
+		if same(hidden) {
+			return true
+		}
+		entries, _ := os.ReadDir(hidden) // a file has none
+		for _, entry := range entries {
+			if !info.IsDir() && same(filepath.Join(hidden, entry.Name())) {
+				return true
+			}
+		}
+		for path := hidden; orAbove && info.IsDir() && len(entries) > 0 && path != filepath.Dir(path); {
+			if path = filepath.Dir(path); same(path) {
+				return true
+			}
+		}
+	}
+	return false
+}
