@@ -19,6 +19,10 @@ func migrations() []string {
 			sha256 TEXT NOT NULL, architecture TEXT NOT NULL, revision INTEGER NOT NULL,
 			PRIMARY KEY (sha256, architecture)
 		) WITHOUT ROWID`,
+		`CREATE TABLE consent (
+			tool TEXT NOT NULL, definition TEXT NOT NULL, verdict TEXT NOT NULL, time TEXT NOT NULL,
+			PRIMARY KEY (tool, definition)
+		) WITHOUT ROWID`,
 	}
 }
 

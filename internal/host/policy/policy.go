@@ -111,7 +111,9 @@ func (r Rule) matches(server, tool Name) bool {
 
 // weight orders matching rules: by the tool's part of the pattern, and then the server's.
 func (r Rule) weight(server, tool Name) int {
-	literal := func(pattern string) int { return len(pattern) - strings.Count(pattern, "*") - strings.Count(pattern, "?") }
+	literal := func(pattern string) int {
+		return len(pattern) - strings.Count(pattern, "*") - strings.Count(pattern, "?")
+	}
 	serverPart, toolPart, found := r.split()
 	switch {
 	case r.Server == "" && server.matches(r.Pattern):

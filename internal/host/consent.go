@@ -1,0 +1,168 @@
+package host
+
+import (
+	"bytes"
+	"context"
+	"fmt"
+	"os"
+	"strings"
+	"time"
+	"unicode"
+
+	"github.com/go-json-experiment/json/jsontext"
+
+	"rea/internal/bridge/wire"
+	"rea/internal/host/config"
+	"rea/internal/host/policy"
+	"rea/internal/host/rpc"
+	"rea/internal/tool"
+)
+
+const (
+	// consentLimit is how long a question waits for its answer.
+	consentLimit = 10 * time.Minute
+	// maxShownValue bounds each argument in a question, so that a long one cannot push another out of sight.
+	maxShownValue = 2000
+)
+
+// Question asks whether one call may be made.
+type Question struct {
+	Tool, Server, Description string
+	// Arguments are laid out for reading, without secrets or control characters.
+	Arguments string
+}
+
+// Answer is a person's reply to a [Question].
+type Answer struct {
+	Allow bool
+	// Remember keeps the answer until the tool's definition changes.
+	Remember bool
+}
+
+// String words the question.
+func (q Question) String() string {
+	return fmt.Sprintf("Allow the tool %s of the server %s?\nIts server says: %s\nArguments:\n%s", q.Tool, q.Server, q.Description, q.Arguments)
+}
+
+// decide applies the rules, then the defaults, then what was remembered, and only then asks.
+func (s *Session) decide(ctx context.Context, l *link, it *item, r *Request) (allowed bool, reason string) {
+	h := s.host
+	rule, found := h.rules.current().Judge(l.server.name, it.name)
+	if rule.Verdict != policy.Allow && (found || !it.harmless) {
+		rule, found = h.rules.reread().Judge(l.server.name, it.name) // it may have been allowed a moment ago
+	}
+	switch {
+	case rule.Verdict == policy.Deny:
+		return false, "the rule `" + rule.String() + "` forbids it"
+	case rule.Verdict == policy.Allow:
+		return true, "the rule `" + rule.String() + "`"
+	case !found && it.harmless:
+		return true, "built in, and not destructive"
+	}
+	name := l.server.name.Offered + "__" + it.name.Offered
+	switch verdict, err := h.memory.Recall(ctx, name, it.digest()); {
+	case err != nil:
+		h.log.Warn("remembered answers cannot be read", "error", err)
+	case verdict == policy.Allow:
+		return true, "a remembered answer"
+	case verdict == policy.Deny:
+		return false, "the user refused it for good.\nTo be asked again, the user can run: rea servers forget " + shellWord(name)
+	}
+	remedy := fmt.Sprintf("\nTo allow it, the user can run: %s\nThat takes effect at once. Or start the host with --allow %s", h.commandLine("servers allow", name), shellWord(name))
+	ask := s.asker(r)
+	if ask == nil {
+		return false, "it needs consent, and there is no way to ask." + remedy
+	}
+	asking, cancel := context.WithTimeout(ctx, consentLimit)
+	defer cancel()
+	description := tool.Shorten(strings.Join(strings.Fields(rpc.Text(it.entry, "description")), " "), 300)
+	answer, err := ask(asking, Question{it.offered, l.server.name.Own, visible(description), s.show(r.Arguments)})
+	if err != nil {
+		return false, fmt.Sprintf("it needs consent, and asking failed: %v.%s", err, remedy)
+	}
+	return answer.Allow, s.settle(ctx, name, it, answer)
+}
+
+// settle remembers an answer if it is to be, and words it.
+func (s *Session) settle(ctx context.Context, name string, it *item, answer Answer) string {
+	verdict, reason := policy.Deny, "the user refused"
+	if answer.Allow {
+		verdict, reason = policy.Allow, "the user agreed"
+	}
+	if !answer.Remember {
+		return reason
+	}
+	if err := s.host.memory.Remember(ctx, name, it.digest(), verdict); err != nil {
+		s.host.log.Warn("an answer could not be remembered", "error", err)
+		return reason
+	}
+	return reason + ", and it is remembered"
+}
+
+// asker returns the way to ask, or nil.
+func (s *Session) asker(r *Request) func(context.Context, Question) (Answer, error) {
+	elicitation := rpc.Get(s.capabilities, "elicitation")
+	if elicitation == nil || rpc.Get(elicitation, "url") != nil && rpc.Get(elicitation, "form") == nil {
+		return s.consent
+	}
+	const form = `{"requestedSchema":{"type":"object","properties":{"remember":{"type":"boolean","default":false,` +
+		`"title":"Do not ask again","description":"Allow this tool with any arguments, until its definition changes."}}}}`
+	return func(ctx context.Context, q Question) (Answer, error) {
+		result, err := r.Peer.Ask(ctx, "elicitation/create", rpc.Object(form).AddText("message", q.String()))
+		allow := rpc.Text(result, "action") == "accept"
+		return Answer{Allow: allow, Remember: allow && rpc.True(result, "content", "remember")}, err
+	}
+}
+
+// show lays out every argument, each on its own lines.
+func (s *Session) show(arguments []byte) string {
+	var lines []string
+	for name, value := range wire.Members(arguments) {
+		laidOut := jsontext.Value(bytes.Clone(value))
+		if err := laidOut.Format(jsontext.AllowInvalidUTF8(true), jsontext.Multiline(len(value) > 80), jsontext.SpaceAfterColon(true), jsontext.SpaceAfterComma(len(value) <= 80)); err != nil {
+			laidOut = value
+		}
+		text := strings.NewReplacer("\n", "\n  ", "\t", "  ").Replace(s.host.Redact(string(laidOut)))
+		if len(text) > maxShownValue {
+			text = fmt.Sprintf("%s [%d more bytes are NOT shown]", strings.ToValidUTF8(text[:maxShownValue], ""), len(text)-maxShownValue)
+		}
+		label := s.host.Redact(string(rpc.Quote(string(name))))
+		lines = append(lines, visible("  "+label+": "+text))
+	}
+	if lines == nil {
+		return "  none"
+	}
+	return strings.Join(lines, "\n")
+}
+
+// visible spells out the characters that would move a cursor, reorder text or hide.
+func visible(text string) string {
+	var out strings.Builder
+	for _, r := range text {
+		if r == '\n' || unicode.IsGraphic(r) {
+			out.WriteRune(r)
+		} else {
+			fmt.Fprintf(&out, `\u%04x`, r)
+		}
+	}
+	return out.String()
+}
+
+// commandLine returns a command of rea that acts on this host's configuration.
+func (h *Host) commandLine(command, argument string) string {
+	line := "rea " + command
+	if usual, _ := config.DefaultPath(); usual != h.options.Config.Path || os.Getenv("REA_HOST_CONFIG")+os.Getenv("REA_HOME") != "" {
+		line += " --config " + shellWord(h.options.Config.Path)
+	}
+	if strings.HasPrefix(argument, "-") {
+		line += " --"
+	}
+	return line + " " + shellWord(argument)
+}
+
+func shellWord(text string) string {
+	if text != "" && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_-./:") == "" {
+		return text
+	}
+	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+}
