@@ -5,6 +5,7 @@ import (
 	"context"
 	"fmt"
 	"os"
+	"os/exec"
 	"strings"
 	"time"
 	"unicode"
@@ -151,6 +152,9 @@ func visible(text string) string {
 // commandLine returns a command of rea that acts on this host's configuration.
 func (h *Host) commandLine(command, argument string) string {
 	line := "rea " + command
+	if _, err := exec.LookPath("rea"); err != nil {
+		line = shellWord(h.options.Rea) + " " + command
+	}
 	if usual, _ := config.DefaultPath(); usual != h.options.Config.Path || os.Getenv("REA_HOST_CONFIG")+os.Getenv("REA_HOME") != "" {
 		line += " --config " + shellWord(h.options.Config.Path)
 	}

@@ -179,3 +179,17 @@ func (x *Expander) resolve(reference string) (string, error) {
 	}
 	return "", fmt.Errorf("the variable %.60s is not set; set it, or give a default, as in ${%.60[1]s:-value}", name)
 }
+
+// Target returns an entry's command line or URL, without the credentials written in it.
+func Target(s clientconfig.Server) string {
+	target := s.URL
+	if s.Transport == clientconfig.Stdio {
+		target = strings.Join(append([]string{s.Command}, s.Args...), " ")
+	}
+	for _, value := range Credentials(s) {
+		if len(value) > 3 {
+			target = strings.ReplaceAll(target, value, secrets.Redacted)
+		}
+	}
+	return target
+}

@@ -80,7 +80,7 @@ func (m *Memory) Remember(ctx context.Context, tool, definition string, verdict 
 
 // Forget drops the answers about the tools, or the server, that match a pattern, and counts them.
 func (m *Memory) Forget(ctx context.Context, pattern string) (int64, error) {
-	server, tool, _ := Rule{Pattern: pattern}.split()
+	server, tool, _ := Rule{Pattern: pattern}.Split()
 	if tool == "" {
 		tool = "*"
 	}

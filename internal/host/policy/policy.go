@@ -62,7 +62,7 @@ func (p Policy) Judge(server, tool Name) (decisive Rule, found bool) {
 // DeniesServer reports whether a rule denies everything that a server has.
 func (p Policy) DeniesServer(server Name) bool {
 	for _, r := range p {
-		serverPart, toolPart, _ := r.split()
+		serverPart, toolPart, _ := r.Split()
 		switch whole := toolPart != "" && strings.Trim(toolPart, "*") == ""; {
 		case r.Verdict != Deny:
 		case r.Server != "":
@@ -78,7 +78,7 @@ func (p Policy) DeniesServer(server Name) bool {
 
 // Misses reports whether a rule can match nothing of these servers.
 func (r Rule) Misses(servers []Name) bool {
-	serverPart, _, split := r.split()
+	serverPart, _, split := r.Split()
 	for _, server := range servers {
 		if r.Server != "" || server.matches(r.Pattern) || split && server.matches(serverPart) {
 			return false
@@ -87,7 +87,8 @@ func (r Rule) Misses(servers []Name) bool {
 	return split || r.Verdict == Allow
 }
 
-func (r Rule) split() (server, tool string, found bool) {
+// Split returns the pattern for the server and that for the tool, if the rule has both.
+func (r Rule) Split() (server, tool string, found bool) {
 	if r.Server != "" {
 		return r.Server, r.Pattern, true
 	}
@@ -101,7 +102,7 @@ func (r Rule) matches(server, tool Name) bool {
 	if r.Server != "" {
 		return r.Server == server.Own && tool.matches(r.Pattern)
 	}
-	if serverPart, toolPart, found := r.split(); found && server.matches(serverPart) && tool.matches(toolPart) || server.matches(r.Pattern) {
+	if serverPart, toolPart, found := r.Split(); found && server.matches(serverPart) && tool.matches(toolPart) || server.matches(r.Pattern) {
 		return true
 	}
 	// A restriction is read as widely as it can be; a permission is not, or a
@@ -114,7 +115,7 @@ func (r Rule) weight(server, tool Name) int {
 	literal := func(pattern string) int {
 		return len(pattern) - strings.Count(pattern, "*") - strings.Count(pattern, "?")
 	}
-	serverPart, toolPart, found := r.split()
+	serverPart, toolPart, found := r.Split()
 	switch {
 	case r.Server == "" && server.matches(r.Pattern):
 		serverPart, toolPart = r.Pattern, ""
