@@ -112,7 +112,12 @@ func (a *analysis) evaluate(ctx context.Context) error {
 	a.watcher = surface.New(files, a.index)
 	a.machine = flow.New(ctx, files, a.watcher)
 	a.watcher.Watch(a.machine)
-	return a.machine.Run(a.order())
+	err := a.machine.Run(a.order())
+	for _, fault := range a.machine.Faults {
+		at := a.location(fault.At)
+		a.problems = append(a.problems, source.Problem{Path: at.Path, Reason: "fault", Detail: "evaluation failed near here: " + fault.Cause, Line: at.Line, Column: at.Column})
+	}
+	return err
 }
 
 // order puts first the entry point, then the files that expose APIs to pages,
@@ -180,7 +185,7 @@ func (a *analysis) gaps() []string {
 	for _, kind := range [...][2]string{
 		{"syntax", "that could not be parsed"}, {"too-deep", "nested too deeply to be parsed"}, {"too-large", "too large to be read"},
 		{"unreadable", "that could not be read"}, {"source-map", "with a source map that was not read"}, {"link", "that are links, which are not followed"},
-		{"opaque", "holding code that is not JavaScript text"},
+		{"fault", "that were analysed in part, through a fault in rea"}, {"opaque", "holding code that is not JavaScript text"},
 	} {
 		var paths []string
 		for _, p := range a.problems {

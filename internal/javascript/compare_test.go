@@ -58,6 +58,15 @@ func TestExportShapes(t *testing.T) {
 	}
 }
 
+func TestHandlersOfOneTableStayApart(t *testing.T) {
+	_, app := analyze(t, files{"a.js": electron + `const h = {a: () => fetch("/a"), b: () => fetch("/b")}
+		Object.keys(h).forEach(k => ipcMain.handle(k, (_, ...args) => h[k](...args)))`})
+	f, err := trace.FollowFeature(t.Context(), app, trace.Seed{Kind: "channel", Value: "b"}, "outgoing", 0)
+	if err != nil || fmt.Sprint(f.Reached) != "[{outgoing endpoint GET /b}]" {
+		t.Error(f.Reached, err)
+	}
+}
+
 func TestSemantics(t *testing.T) {
 	_, app := analyze(t, files{"package.json": `{"name": "p"}`, "a.js": `const HOST = "https://h.example"
 		function get() { return fetch(HOST + "/a") }

@@ -32,6 +32,11 @@ func analyze(t testing.TB, f files) (*javascript.Result, *graph.Application) {
 	if err != nil {
 		t.Fatal(err)
 	}
+	for _, p := range result.Problems {
+		if p.Reason == "fault" {
+			t.Fatal(p)
+		}
+	}
 	app, err := graph.Open(result.Graph, result.Semantic)
 	if err != nil {
 		t.Fatal(err)

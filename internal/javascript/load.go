@@ -245,6 +245,11 @@ func (a *analysis) readData(name string) *script {
 
 // parse reads code, which is the file's text after shift bytes of its own.
 func (s *script) parse(code, text string, shift int32) bool {
+	defer func() {
+		if cause := recover(); cause != nil {
+			s.Tree, s.problems = nil, append(s.problems, source.Problem{Path: s.Path, Reason: "fault", Detail: fmt.Sprint(cause)})
+		}
+	}()
 	tree, err := syntax.Parse(s.Path, code)
 	if failure, ok := errors.AsType[*syntax.Error](err); ok {
 		problem := source.Problem{Path: s.Path, Reason: "syntax", Detail: failure.Message, Line: failure.Line, Column: failure.Column}

@@ -70,7 +70,7 @@ func (a *analysis) addRoles() {
 		r.starts = append(r.starts, r.windows...)
 	}
 	for _, s := range r.exposers {
-		if !r.imported[s.path] {
+		if !r.imported[s.path] && s.path != a.mainEntry() {
 			r.starts = append(r.starts, s)
 		}
 	}

@@ -61,6 +61,10 @@ func readSource() *define.Tool {
 			return nil, err
 		}
 		name, text, isScript, err := findText(ctx, o.tree, name)
+		if original := app.original(in.Module); original != nil { // several may have one path
+			name, isScript = original.Label(), false
+			text, err = originalText(o.tree, original)
+		}
 		if err != nil {
 			return nil, explain(call, err)
 		}
@@ -132,6 +136,26 @@ func selectNode(app *application, name string, id graph.FunctionID, s source.Sel
 		s.Line, s.Column, s.AtModule = at.Line, at.Column, n != nil && n.Kind == graph.Module
 	}
 	return at.Path, s, nil
+}
+
+// original returns the original source that an id names, or nil.
+func (a *application) original(id string) *graph.Node {
+	if a == nil || a.Node(id) == nil || a.Node(id).Kind != graph.SourceModule {
+		return nil
+	}
+	return a.Node(id)
+}
+
+func originalText(tree *source.Tree, n *graph.Node) (string, error) {
+	m, err := tree.ReadMap(n.Text("source_map"))
+	if err != nil {
+		return "", err
+	}
+	i, err := strconv.Atoi(n.Text("source_index"))
+	if err != nil || i < 0 || i >= len(m.Sources) || !m.Sources[i].HasContent {
+		return "", tool.BadArgument("module", "Read the shipped script instead.", "the source map names %.200s without holding its text", n.Label())
+	}
+	return m.Sources[i].Content, nil
 }
 
 // findText reads a file, or else an original source, by its path or the end of it.

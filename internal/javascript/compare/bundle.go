@@ -118,7 +118,7 @@ func SourceToBundle(ctx context.Context, reference, app *graph.Application, text
 			out.Unmapped = append(out.Unmapped, c.NodeID)
 		}
 	}
-	out.Coverage = graph.CoverageOf(out.Summary.Unknown == 0 && app.Graph.Coverage.Status == "complete")
+	out.Coverage = graph.CoverageOf(out.Summary.Unknown == 0 && app.Coverage.Status == "complete")
 	out.Limitations = []string{"Without a source map, a change that keeps every string and property name cannot be told from compilation, and unused code that a bundler dropped lowers a score."}
 	return out, ctx.Err()
 }

@@ -114,7 +114,7 @@ func Applications(ctx context.Context, left, right *graph.Application) (*Version
 	}
 	v := &Versions{ID: graph.ID("jac_", left.ID, right.ID), Matching: map[string]int{}}
 	c.list(v)
-	if left.Graph.Coverage.Status != "complete" || right.Graph.Coverage.Status != "complete" {
+	if left.Coverage.Status != "complete" || right.Coverage.Status != "complete" {
 		v.Limitations = append(v.Limitations, "One of the analyses is partial, so something that seems added or removed may only have been missed. Its own limitations say why.")
 	}
 	v.Coverage = graph.CoverageOf(v.Limitations == nil && v.Summary.Unknown == 0)

@@ -34,6 +34,20 @@ func (m *Machine) ActorOf(v Value) Actor {
 	return Actor{Site: site}
 }
 
+// handled returns the tag of the handler that f is, or is the coroutine of.
+func (f *frame) handled() any {
+	for range 3 {
+		if f.tag != nil && f.callback {
+			return f.tag
+		}
+		if f.topLevel || f.caller != f.callee.code.env.frame {
+			break
+		}
+		f = f.caller
+	}
+	return nil
+}
+
 // within reports whether outer is among the callers of f, on behalf of the same tag.
 func (f *frame) within(outer *frame) bool {
 	for range 12 {

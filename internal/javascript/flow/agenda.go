@@ -5,6 +5,7 @@ import "rea/internal/javascript/syntax"
 // agenda lists the code that is still to be evaluated.
 type agenda struct {
 	callbacks []callback
+	roots     []*module
 	closures  []*Object
 	branches  []branch
 	retries   []*frame
@@ -49,42 +50,31 @@ func (m *Machine) later(caller *frame, f func()) {
 	m.region, m.frame, m.signal = outer, frame, proceed
 }
 
-func (m *Machine) runCallbacks() {
-	for i := 0; i < len(m.callbacks); i++ {
-		c := m.callbacks[i]
+// next does one task, and reports whether there was one. Closures are taken
+// last first: callers tend to follow what they call, and give it real arguments.
+func (m *Machine) next() bool {
+	switch {
+	case len(m.callbacks) > 0:
+		c := m.callbacks[0]
+		m.callbacks = m.callbacks[1:]
 		m.later(c.caller, func() {
 			m.site = c.site
 			m.invoke(c.fn, invocation{args: c.args, tag: c.tag, callback: true})
 		})
+	case len(m.roots) > 0:
+		root := m.roots[0]
+		m.roots = m.roots[1:]
+		m.load(root)
+	case len(m.closures) > 0:
+		m.force(pop(&m.closures))
+	case len(m.branches) > 0:
+		m.runBranch(pop(&m.branches))
+	case len(m.retries) > 0:
+		m.retry(pop(&m.retries))
+	default:
+		return false
 	}
-	clear(m.callbacks)
-	m.callbacks = m.callbacks[:0]
-}
-
-// finish evaluates what nothing has reached. Closures are taken last first:
-// callers tend to follow what they call, and give it real arguments.
-func (m *Machine) finish() {
-	for _, u := range m.units {
-		for i := range u.modules {
-			if mod := &u.modules[i]; mod.factory != nil {
-				m.load(mod)
-				m.runCallbacks()
-			}
-		}
-	}
-	for {
-		m.runCallbacks()
-		switch {
-		case len(m.closures) > 0:
-			m.force(pop(&m.closures))
-		case len(m.branches) > 0:
-			m.runBranch(pop(&m.branches))
-		case len(m.retries) > 0:
-			m.retry(pop(&m.retries))
-		default:
-			return
-		}
-	}
+	return true
 }
 
 func pop[T any](stack *[]T) T {

@@ -33,8 +33,9 @@ type code struct {
 	class     *class
 	home      *Object // the first object that it was stored in
 	prototype *Object
-	instance  *Object // the latest
-	runtime   *unit   // set on webpack's require function
+	instance  *Object   // the latest
+	library   *External // what it is known by, if it is a library that was bundled
+	runtime   *unit     // set on webpack's require function
 	ran       bool
 	bindings  uint8 // how many calls of bind it is the result of
 }
@@ -45,6 +46,7 @@ type invocation struct {
 	tag      any
 	callback bool
 	forced   bool // nothing in the program makes this call
+	computed bool // the callee was picked from a table by a key
 	// topLevel marks code that is part of a module's body.
 	topLevel bool
 }
@@ -171,6 +173,8 @@ func (m *Machine) invokeObject(o *Object, in invocation) Value {
 			}
 		}
 		return nil
+	case c.library != nil:
+		return m.invokeExternal(c.library, in)
 	case c.runtime != nil:
 		return m.webpackRequire(c.runtime, Arg(in.args, 0))
 	case c.native != nil:
@@ -192,6 +196,9 @@ func (m *Machine) invokeClosure(o *Object, in invocation) Value {
 		from := Actor{Site: m.site, Tag: in.tag}
 		if in.tag == nil {
 			from = m.ActorOf(o)
+		}
+		if from.Tag == nil && in.computed {
+			from.Tag = m.frame.handled()
 		}
 		if from.Tag != nil {
 			from.Site = Site{}

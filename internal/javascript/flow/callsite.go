@@ -20,7 +20,7 @@ func (m *Machine) evalCall(n syntax.ID, e *env) Value {
 		key := m.eval(u.Next(callee+1), e)
 		m.site = Site{u.index, callee}
 		fn := m.getComputed(this, key)
-		return m.invoke(fn, invocation{this: this, args: m.arguments(n, e, fn)})
+		return m.invoke(fn, invocation{this: this, args: m.arguments(n, e, fn), computed: true})
 	case syntax.Super:
 		c := classOf(e)
 		in := invocation{this: thisFrame(e).this, args: m.arguments(n, e, Null)}
@@ -133,6 +133,9 @@ func (m *Machine) evalMethodCall(n syntax.ID, e *env) Value {
 func (m *Machine) defines(v Value, name string) bool {
 	switch v := v.(type) {
 	case *Object:
+		if v.code != nil && v.code.library != nil {
+			return m.defines(v.code.library, name)
+		}
 		budget := maxLookups
 		own, found := m.lookup(v, name, &budget)
 		_, external := own.(*External)

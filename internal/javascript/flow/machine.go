@@ -12,6 +12,7 @@ package flow
 
 import (
 	"context"
+	"fmt"
 
 	"rea/internal/javascript/bundle"
 	"rea/internal/javascript/syntax"
@@ -55,6 +56,8 @@ type Observer interface {
 	Write(at Site, to *External, name string, v Value)
 	// Guess says what a property of an unknown object is, by its name.
 	Guess(name string) Value
+	// Library returns the module that a function with such a property is, or nil.
+	Library(property string) *External
 	// Global returns the platform's global of that name, or nil.
 	Global(name string) Value
 }
@@ -75,12 +78,19 @@ type Edge struct {
 // Use records that a call was given a string written somewhere else.
 type Use struct{ At, Origin Site }
 
+// Fault is a failure of the machine itself, near a site.
+type Fault struct {
+	At    Site
+	Cause string
+}
+
 // Machine holds the state of one evaluation. It is not safe for concurrent use.
 type Machine struct {
 	Edges map[Edge]struct{}
 	Uses  map[Use]struct{}
 	// Starved counts the calls of wrappers that the budget left unevaluated.
 	Starved int
+	Faults  []Fault
 
 	ctx      context.Context
 	observer Observer
@@ -172,22 +182,37 @@ func (m *Machine) newUnit(index int32, file File) *unit {
 type cancelled struct{}
 
 // Run evaluates the files in the given order, then all that they left out.
-func (m *Machine) Run(order []int32) (err error) {
-	defer func() {
-		if r := recover(); r != nil {
-			if _, ok := r.(cancelled); !ok {
-				panic(r)
-			}
-			err = m.ctx.Err()
-		}
-	}()
+func (m *Machine) Run(order []int32) error {
 	for _, file := range order {
-		m.load(&m.units[file].self)
-		m.runCallbacks()
+		m.roots = append(m.roots, &m.units[file].self)
 	}
-	m.finish()
+	for _, u := range m.units {
+		for i := range u.modules {
+			m.roots = append(m.roots, &u.modules[i])
+		}
+	}
+	for !m.work() {
+		if err := m.ctx.Err(); err != nil {
+			return err
+		}
+	}
 	m.ctx = context.WithoutCancel(m.ctx) // for the reads that follow
 	return nil
+}
+
+// work empties the agenda. It reports false if a task was cut short, by
+// cancellation or by a fault, which must not cost the rest of the application.
+func (m *Machine) work() (done bool) {
+	defer func() {
+		if cause := recover(); cause != nil && cause != (cancelled{}) {
+			m.Faults = append(m.Faults, Fault{m.site, fmt.Sprint(cause)})
+			m.frame, m.signal, m.region = topFrame(), proceed, 0
+			m.nesting, m.indirections, m.handing, m.repeating = 0, 0, 0, 0
+		}
+	}()
+	for m.next() {
+	}
+	return true
 }
 
 // Resolved reports whether the callee of the call at a site was ever known.

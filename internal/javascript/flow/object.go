@@ -196,6 +196,8 @@ func (m *Machine) getOwnOrInherited(o *Object, name string) Value {
 		}
 	case o.kind == mapObject:
 		return nil
+	case o.code != nil && o.code.library != nil:
+		return m.getExternal(o.code.library, name)
 	case o.code != nil && o.code.runtime != nil && len(name) == 1:
 		if helper := m.webpackHelper(o, name); helper != nil {
 			return helper

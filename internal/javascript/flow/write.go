@@ -29,6 +29,9 @@ func (m *Machine) setOwn(o *Object, name string, v Value) {
 		}
 		return
 	}
+	if o.code != nil && o.code.library == nil {
+		o.code.library = m.observer.Library(name)
+	}
 	if name == "__proto__" {
 		m.setPrototype(o, v)
 		return

@@ -225,7 +225,7 @@ func (s *scanner) name(n syntax.ID, written bool) {
 		return
 	}
 	s.word(graph.StripHash(name))
-	if row, i := s.Row(s.place), s.File.String(s.place.Module, name); written {
+	if row, i := s.Row(s.place), s.String(s.place.Module, name); written {
 		row.Writes = append(row.Writes, i)
 	} else {
 		row.Reads = append(row.Reads, i)
@@ -249,7 +249,7 @@ func (s *scanner) literal(n syntax.ID) {
 	s.word(graph.StripHash(text))
 	if len(text) > 1 {
 		at, row := s.position(s.Nodes[n].Pos), s.Row(s.place)
-		row.Literals = append(row.Literals, graph.Literal{s.File.String(s.place.Module, text), at[0], at[1]})
+		row.Literals = append(row.Literals, graph.Literal{s.String(s.place.Module, text), at[0], at[1]})
 	}
 }
 

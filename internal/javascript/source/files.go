@@ -44,7 +44,7 @@ type File struct {
 // Problem is a file that was left out, or read in part.
 type Problem struct {
 	Path   string `json:"path"`
-	Reason string `json:"reason" enum:"unreadable,syntax,too-deep,too-large,source-map,link,opaque"`
+	Reason string `json:"reason" enum:"unreadable,syntax,too-deep,too-large,source-map,link,opaque,fault"`
 	Detail string `json:"detail"`
 	Line   int    `json:"line,omitzero"`
 	Column int    `json:"column,omitzero"`

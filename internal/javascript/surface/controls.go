@@ -65,7 +65,8 @@ func (w *Watcher) attach(at flow.Site, e *element, event string, listener flow.V
 	if e.selector != nil {
 		w.machine.Reached(e.selector)
 	}
-	if key == "" || e.selector != nil && e.selector.Partial || !flow.Callable(listener) {
+	// A framework listens for every event on the element that it is mounted in.
+	if key == "" || key == "#root" || key == "#app" || e.selector != nil && e.selector.Partial || !flow.Callable(listener) {
 		return false
 	}
 	t := w.thing(graph.Control, key+" "+event, "event", event)

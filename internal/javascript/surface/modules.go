@@ -88,6 +88,14 @@ func (w *Watcher) Import(at flow.Site, specifier flow.Value, how string) (int32,
 	return -1, v
 }
 
+// Library implements flow.Observer. Bundled, axios has lost its name, but not this property.
+func (w *Watcher) Library(property string) *flow.External {
+	if property == "isAxiosError" {
+		return w.external("axios", "axios")
+	}
+	return nil
+}
+
 // Link implements flow.Observer.
 func (w *Watcher) Link(at flow.Site, target flow.Module) {
 	w.link(Link{From: flow.Actor{Site: at}, Relation: graph.Imports, Method: "bundled", Module: target, Through: at}, false)

@@ -216,7 +216,7 @@ func FollowFeature(ctx context.Context, app *graph.Application, seed Seed, direc
 	if unresolved > 0 {
 		f.Limitations = append(f.Limitations, fmt.Sprintf("The functions reached make %d calls whose callee is not known, built-in ones among them; paths through those are missing.", unresolved))
 	}
-	f.Coverage = graph.CoverageOf(len(f.Paths) == f.Summary.Paths && f.Summary.Reached[graph.Unknown] == 0 && app.Graph.Coverage.Status == "complete")
+	f.Coverage = graph.CoverageOf(len(f.Paths) == f.Summary.Paths && f.Summary.Reached[graph.Unknown] == 0 && app.Coverage.Status == "complete")
 	return f, ctx.Err()
 }
 

@@ -174,7 +174,7 @@ func FollowValues(ctx context.Context, app *graph.Application, q Query) (*Semant
 		out.Limitations = append(out.Limitations, fmt.Sprintf("The nearest %d of %d nodes are shown; set query.max_nodes for more.", shown, len(order)))
 	}
 	out.Limitations = append(out.Limitations, "Constant strings are followed exactly. Other values are followed from function to function, not from variable to variable.")
-	out.Coverage = graph.CoverageOf(len(order) <= shown && out.Unknowns == nil && app.Graph.Coverage.Status == "complete")
+	out.Coverage = graph.CoverageOf(len(order) <= shown && out.Unknowns == nil && app.Coverage.Status == "complete")
 	return out, ctx.Err()
 }
 
