@@ -7,6 +7,7 @@ import (
 	"github.com/google/go-cmp/cmp"
 
 	"rea/internal/javascript/compare"
+	"rea/internal/javascript/graph"
 	"rea/internal/javascript/trace"
 )
 
@@ -64,6 +65,25 @@ func TestHandlersOfOneTableStayApart(t *testing.T) {
 	f, err := trace.FollowFeature(t.Context(), app, trace.Seed{Kind: "channel", Value: "b"}, "outgoing", 0)
 	if err != nil || fmt.Sprint(f.Reached) != "[{outgoing endpoint GET /b}]" {
 		t.Error(f.Reached, err)
+	}
+}
+
+func TestGraphOfAnotherProducer(t *testing.T) {
+	var b graph.Builder
+	method := b.Node("managed-method", "Sync", graph.Observation{Label: "Sync"})
+	b.Join(method, graph.Calls, b.Node(graph.NativeExport, "a.dll#Send", graph.Observation{Label: "Send"}))
+	g := b.Finish(true, nil)
+	app, err := graph.Open(g, nil)
+	if err != nil {
+		t.Fatal(err)
+	}
+	f, err := trace.FollowFeature(t.Context(), app, trace.Seed{Kind: "string", Value: "sync"}, "both", 0)
+	if err != nil || len(f.Handoffs) != 1 || len(f.Paths) != 1 {
+		t.Error(f, err)
+	}
+	g.Edges[0].To = 7
+	if _, err := graph.Open(g, nil); err == nil {
+		t.Error("an edge to a function that is not there was accepted")
 	}
 }
 

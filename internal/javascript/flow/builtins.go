@@ -40,6 +40,9 @@ func (m *Machine) getExternal(e *External, name string) Value {
 	if e.Module == "path" && (name == "posix" || name == "win32") {
 		return e
 	}
+	if e.Path == "path" && name == "sep" {
+		return Text("/")
+	}
 	if e.Path == "electron" && name == "remote" {
 		return e
 	}

@@ -71,13 +71,15 @@ func (c *converter) expr(e js_ast.Expr) {
 	case *js_ast.EIf:
 		c.wrap(If, e.Loc, Plain, d.Test, d.Yes, d.No)
 	case *js_ast.EArray:
-		c.wrap(Array, e.Loc, Plain, d.Items...)
+		n := c.wrap(Array, e.Loc, Plain, d.Items...)
+		d.IsSingleLine = d.IsSingleLine && c.isShort(n)
 	case *js_ast.EObject:
 		n := c.open(Object, e.Loc, 0)
 		for i := range d.Properties {
 			c.property(&d.Properties[i])
 		}
 		c.close(n)
+		d.IsSingleLine = d.IsSingleLine && c.isShort(n)
 		c.last = max(c.last, d.CloseBraceLoc.Start)
 	case *js_ast.ESpread:
 		c.wrap(Spread, e.Loc, Plain, d.Value)
@@ -107,6 +109,12 @@ func (c *converter) expr(e js_ast.Expr) {
 	default:
 		c.leaf(Opaque, e.Loc, 0)
 	}
+}
+
+// isShort reports whether Format may leave a literal on one line.
+func (c *converter) isShort(n ID) bool {
+	const maxNodes = 14
+	return c.tree.Nodes[n].Size <= maxNodes
 }
 
 func (c *converter) member(object js_ast.Expr, name int32, at logger.Loc) {
