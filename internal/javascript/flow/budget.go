@@ -101,8 +101,12 @@ func (m *Machine) worthRepeating(c *code, args []Value) bool {
 		return m.hasFuel()
 	case !m.hasFuel():
 		return false
+	case f.size <= 4*smallFunction && len(args) > 1 && slices.ContainsFunc(args, isUnseenFunction):
+		return true // it may give the callback its arguments
 	case f.size <= maxRepeatSize && f.wasted < 10*maxWaste && hasExternal(args):
 		return true
+	case f.mayNameChunk(args):
+		return f.wasted < 10*maxWaste
 	case f.size <= smallFunction:
 		return f.wasted < maxWaste || telling(args) && f.wasted < 4*maxWaste || !c.ran && f.wasted < 20*maxWaste
 	}
@@ -131,4 +135,15 @@ func hasExternal(args []Value) bool {
 func isWholeString(v Value) bool {
 	s, ok := v.(*String)
 	return ok && !s.Partial
+}
+
+func isUnseenFunction(v Value) bool {
+	o, ok := v.(*Object)
+	return ok && o.code != nil && o.code.function != nil && !o.code.function.ran
+}
+
+// mayNameChunk reports a function of webpack's runtime that is given a number.
+func (f *function) mayNameChunk(args []Value) bool {
+	u := f.unit
+	return u.Layout.Require != 0 && len(args) == 1 && TypeOf(args[0]) == "number" && u.Layout.At(u.Nodes[u.Funcs[f.index].Node].Pos) < 0
 }

@@ -131,7 +131,11 @@ func (m *Machine) pairChunks() {
 		var best *unit
 		score := -1
 		for _, r := range runtimes {
-			if s := closeness(u, r); r != u && s > score && (u.Layout.Registry == "" || slices.Contains(r.Strings, u.Layout.Registry)) {
+			s := 2 * closeness(u, r)
+			if slices.Contains(r.Strings, "createElement") { // a page's runtime, not a worker's
+				s++
+			}
+			if r != u && s > score && (u.Layout.Registry == "" || slices.Contains(r.Strings, u.Layout.Registry)) {
 				best, score = r, s
 			}
 		}

@@ -92,11 +92,11 @@ func (m *Machine) setPrototype(o *Object, proto Value) {
 func (m *Machine) copyInto(target *Object, source Value) {
 	switch s := source.(type) {
 	case *Object:
-		m.steps += len(s.props)
-		if len(s.props) > maxElements || !m.hasFuel() && len(s.props) > 64 {
-			target.fallBackTo(s)
+		if len(s.props) > maxCopied {
+			m.override(target, s)
 			return
 		}
+		m.steps += len(s.props) / 4
 		for _, p := range s.props {
 			m.setOwn(target, p.name, m.resolve(p.value, s))
 		}
@@ -110,7 +110,30 @@ func (m *Machine) copyInto(target *Object, source Value) {
 			m.copyInto(target, w)
 		}
 		m.region = outer
-	case *External, nil:
+	case *External:
 		target.fallBackTo(s)
+	case nil:
+		target.open = true
+		for i, p := range target.props[:min(len(target.props), maxCopied)] {
+			// Options that are not known may override a switch, or a request's default method.
+			text, _ := Known(p.value)
+			if _, isSwitch := p.value.(Bool); isSwitch && p.name != "__esModule" || text == "GET" {
+				target.props[i].value = nil
+			}
+		}
 	}
+}
+
+// maxCopied is the size from which an object is referred to, not copied.
+const maxCopied = 256
+
+// override has the effect of copying a large source, at the cost of the target's size.
+func (m *Machine) override(target, source *Object) {
+	m.steps += len(target.props) / 4
+	for _, p := range target.props {
+		if i := source.find(p.name); i >= 0 {
+			m.setOwn(target, p.name, m.resolve(source.props[i].value, source))
+		}
+	}
+	target.fallBackTo(source)
 }

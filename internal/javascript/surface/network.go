@@ -45,6 +45,9 @@ func (w *Watcher) network(c call) bool {
 }
 
 func (w *Watcher) request(c call, method, url flow.Value) {
+	if u, ok := method.(*flow.Union); ok && u.Open { // a default says nothing of a method that is not known
+		method = nil
+	}
 	for _, alternative := range flow.Alternatives(method) {
 		verb, known := flow.Known(alternative)
 		if _, absent := alternative.(flow.Nullish); absent {
@@ -52,7 +55,9 @@ func (w *Watcher) request(c call, method, url flow.Value) {
 		} else if !known {
 			verb = "*"
 		}
-		w.record(c.use(graph.Calls, "URL"), url, func(n name) *Thing {
+		u := c.use(graph.Calls, "URL")
+		u.doubtful = verb == "*"
+		w.record(u, url, func(n name) *Thing {
 			if !plausibleURL(n.Text, len(flow.Alternatives(url)) > 1) {
 				return nil
 			}

@@ -192,6 +192,7 @@ type use struct {
 	method   string
 	what     string // the kind of thing in words, for when it is unknown
 	inferred bool
+	doubtful bool // something other than the name is unknown
 }
 
 // record links the code to the thing that each possible name stands for.
@@ -206,7 +207,7 @@ func (w *Watcher) record(u use, argument flow.Value, thing func(name) *Thing) {
 			l.To = w.unknown(n.actor.Site, u.what)
 		}
 		if l.To != nil {
-			w.link(l, n.Partial || l.To.Kind == graph.Unknown)
+			w.link(l, u.doubtful || n.Partial || l.To.Kind == graph.Unknown)
 		}
 	}
 }
