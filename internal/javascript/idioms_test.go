@@ -43,6 +43,7 @@ func TestIdioms(t *testing.T) {
 		{"dead code", `function f() { return; } if (f()) ipc.send("a"); try { f() } catch { ipc.send("b") } switch (1) { case 2: ipc.send("c") }`, "a b c"},
 		{"requests", `const x = new XMLHttpRequest; x.open("post", "/a"); fetch(new URL("b", "https://h.example/v/")); require("https").request({hostname: "h.example", path: "/c", method: "PUT"})`, "GET https://h.example/v/b POST /a PUT https://h.example/c"},
 		{"unknown method", `export const f = o => fetch("/a", {...{method: "GET"}, ...o}), g = m => fetch("/b", {method: m || "GET"})`, "* /a * /b"},
+		{"default argument", `const r = (p, body, method = "POST") => fetch(p, {method, body}); export const f = x => r("/a", x), g = x => r("/b", ...x)`, "* /b POST /a"},
 		{"axios", `const c = require("axios").create({baseURL: "https://h.example/"}); export const f = id => c.delete(` + "`/u/${id}`" + `).then(r => r.headers.get("x"))`, "DELETE https://h.example/u/{}"},
 		{"bundled axios", `function make() { const f = c => c; f.create = make; return f } const a = make(); a.isAxiosError = e => e; a.default = a; a.create({baseURL: "https://h.example"}).get("/a"); a({url: "/b", method: "put"})`, "GET https://h.example/a PUT /b"},
 		{"default base", `const base = process.env.API || "https://h.example"; fetch(base + "/a")`, "API GET https://h.example/a GET {}/a"},

@@ -99,12 +99,10 @@ func (m *Machine) force(o *Object) {
 			m.instanceOf(o)
 		default:
 			this := m.receiverOf(c)
-			m.enter(o, invocation{this: this, args: unknownArguments(), forced: true})
+			m.enter(o, invocation{this: this, args: AndUnknown(), forced: true})
 		}
 	})
 }
-
-func unknownArguments() []Value { return []Value{nil} }
 
 func (m *Machine) runBranch(b branch) {
 	if b.unit.visited[b.first] == seen {

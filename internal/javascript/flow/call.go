@@ -295,8 +295,9 @@ func (m *Machine) body(f *function, outer *env) {
 
 // argumentList makes an array of the arguments from index first on.
 func (m *Machine) argumentList(args []Value, first int) *Object {
-	open := len(args) > 0 && args[len(args)-1] == nil
-	return m.newArray(slices.Clone(args[min(first, len(args)):]), open)
+	array := m.newArray(nil, isOpenEnded(args))
+	array.push(args[min(first, len(args)):]...)
+	return array
 }
 
 func (m *Machine) finishedIterator(result Value) Value {
@@ -314,9 +315,9 @@ func (m *Machine) handOver(args []Value, source *External) {
 		if !ok || fn.code == nil || fn.code.class != nil || fn.code.runtime != nil {
 			continue
 		}
-		params := unknownArguments()
+		params := AndUnknown()
 		if source != nil && source.depth < maxExternalDepth {
-			params = []Value{source.Result(args).Member("<argument>"), nil}
+			params = AndUnknown(source.Result(args).Member("<argument>"))
 		}
 		if m.frame.topLevel {
 			m.Schedule(fn, params, nil)

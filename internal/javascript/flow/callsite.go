@@ -70,7 +70,7 @@ func (m *Machine) arguments(n syntax.ID, e *env, callee Value) []Value {
 			items, open := m.items(m.eval(arg, e))
 			const maxSpread = 64
 			if args = append(args, items[:min(len(items), maxSpread)]...); open || len(items) > maxSpread {
-				args = append(args, nil)
+				args = AndUnknown(args...)
 			}
 		case syntax.Object:
 			u.visited[arg] = seen
@@ -170,7 +170,7 @@ func (m *Machine) coroutine(n syntax.ID, e *env) (Value, bool) {
 	if !awaiter && (first == body && !u.IsMember(n+1, "wrap") || !isStateMachine(u.Tree, fn)) {
 		return nil, false
 	}
-	in := invocation{this: thisFrame(e).this, args: unknownArguments()}
+	in := invocation{this: thisFrame(e).this, args: AndUnknown()}
 	if awaiter && u.Kind(first+1) == syntax.Global {
 		in.args = thisFrame(e).args
 	}

@@ -157,7 +157,7 @@ func (m *Machine) instanceOf(o *Object) Value {
 	if o.code.instance == nil {
 		site := m.site
 		m.site = Site{}
-		m.construct(o, invocation{args: unknownArguments(), forced: true})
+		m.construct(o, invocation{args: AndUnknown(), forced: true})
 		m.site = site
 	}
 	if o.code.instance == nil {

@@ -101,7 +101,7 @@ func (m *Machine) spread(list Value) []Value {
 	items, open := m.items(list)
 	args := slices.Clone(items[:min(len(items), maxSpread)])
 	if open || len(items) > maxSpread {
-		args = append(args, nil)
+		args = AndUnknown(args...)
 	}
 	return args
 }
@@ -221,7 +221,7 @@ func (m *Machine) mapItems(o *Object, name string, fn Value) Value {
 	out := m.newArray(nil, false)
 	cut := m.forEach(o.elements, o.open, func(i int, item Value) bool {
 		if i < 0 {
-			m.invokeCallback(fn, unknownArguments())
+			m.invokeCallback(fn, AndUnknown())
 		} else if v := m.invokeCallback(fn, []Value{item, Number(i), o}); name != "forEach" {
 			out.push(v)
 		}
@@ -240,7 +240,7 @@ func (m *Machine) concatenate(first *Object, others []Value) Value {
 		if o, ok := v.(*Object); ok && o.kind == arrayObject {
 			out.push(o.elements...)
 			out.open = out.open || o.open
-		} else if v == nil {
+		} else if v == nil || v == (moreArguments{}) {
 			out.open = true
 		} else {
 			out.push(v)

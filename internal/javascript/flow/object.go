@@ -153,6 +153,9 @@ func (o *Object) fallBackTo(v Value) {
 }
 
 func (o *Object) push(values ...Value) {
+	if i := slices.Index(values, Value(moreArguments{})); i >= 0 {
+		values, o.open = values[:i], true
+	}
 	room := max(0, maxElements-len(o.elements))
 	o.elements = append(o.elements, values[:min(room, len(values))]...)
 	o.open = o.open || len(values) > room

@@ -366,13 +366,23 @@ func (e *External) Result(args []Value) *External {
 	return &External{Path: e.Path + "()", Module: e.Module, Parent: e, Args: args, Mark: e.Mark, depth: e.depth + 1}
 }
 
+// moreArguments ends a list of arguments whose length is not known.
+type moreArguments struct{}
+
+func (moreArguments) value() {}
+
+// AndUnknown lists some arguments, followed by any number of unknown ones.
+func AndUnknown(args ...Value) []Value { return append(args, moreArguments{}) }
+
+func isOpenEnded(args []Value) bool { return len(args) > 0 && args[len(args)-1] == moreArguments{} }
+
 // Arg returns an argument, or undefined.
 func Arg(args []Value, i int) Value {
-	if i < len(args) {
+	if i < len(args) && args[i] != (moreArguments{}) {
 		return args[i]
 	}
-	if len(args) > 0 && args[len(args)-1] == nil {
-		return nil // it may have been a spread of unknown length
+	if i < len(args) || isOpenEnded(args) {
+		return nil
 	}
 	return Undefined
 }

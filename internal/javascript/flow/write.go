@@ -112,7 +112,7 @@ func (m *Machine) copyInto(target *Object, source Value) {
 		m.region = outer
 	case *External:
 		target.fallBackTo(s)
-	case nil:
+	case nil, moreArguments:
 		target.open = true
 		for i, p := range target.props[:min(len(target.props), maxCopied)] {
 			// Options that are not known may override a switch, or a request's default method.

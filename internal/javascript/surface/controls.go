@@ -84,7 +84,7 @@ func (w *Watcher) attach(at flow.Site, e *element, event string, listener flow.V
 func (w *Watcher) control(at flow.Site, actor flow.Actor, t *Thing, listener flow.Value) {
 	w.machine.Reached(listener)
 	if w.link(Link{From: actor, Relation: graph.Contains, To: t, Through: at}, false) {
-		w.machine.Schedule(listener, []flow.Value{nil}, t)
+		w.machine.Schedule(listener, flow.AndUnknown(), t)
 	}
 }
 

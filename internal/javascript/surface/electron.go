@@ -81,7 +81,7 @@ func (w *Watcher) handle(c call, process string) {
 		handler := w.thingAt(n.actor.Site, graph.Handler, process+" "+c.Name+" "+key, "process", process, "method", c.Name, "channel", key)
 		w.link(Link{From: n.actor, Relation: graph.Contains, To: handler, Through: c.at, Inferred: inferred}, n.Partial)
 		w.link(Link{From: flow.Actor{Site: n.actor.Site, Tag: handler}, Relation: graph.Handles, To: channel, Through: c.at, Origins: n.Origins(), Inferred: inferred}, n.Partial)
-		w.machine.Schedule(c.arg(1), []flow.Value{event, nil}, handler)
+		w.machine.Schedule(c.arg(1), flow.AndUnknown(event), handler)
 	}
 }
 
@@ -116,7 +116,7 @@ func (w *Watcher) exposeMember(from flow.Actor, name string, v flow.Value, budge
 	own := flow.Actor{Site: from.Site, Tag: t}
 	if flow.Callable(v) {
 		t.Properties = t.Properties.With("type", "function")
-		w.machine.Schedule(v, []flow.Value{nil}, t)
+		w.machine.Schedule(v, flow.AndUnknown(), t)
 		return w.machine.Proxy(v, t, func(caller flow.Actor) {
 			w.link(Link{From: caller, Relation: graph.Calls, To: t, Through: caller.Site}, false)
 		})

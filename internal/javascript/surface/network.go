@@ -225,7 +225,7 @@ func (w *Watcher) route(at flow.Site, method string, pattern *flow.String, handl
 	}
 	for _, handler := range handlers {
 		if flow.Callable(handler) {
-			w.machine.Schedule(handler, []flow.Value{nil}, t)
+			w.machine.Schedule(handler, flow.AndUnknown(), t)
 		}
 	}
 }
