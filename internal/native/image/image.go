@@ -16,6 +16,8 @@ import (
 	"slices"
 	"sync"
 	"sync/atomic"
+
+	"rea/internal/native/objc"
 )
 
 // The formats that Load reads.
@@ -84,6 +86,7 @@ type Image struct {
 	Interpreter         string
 	Name                string  // what a library calls itself
 	Slices              []Slice // of a universal file
+	PDB                 *PDB    // set by UsePDB
 	// Diagnostics says what was odd or missing in the headers.
 	// AllDiagnostics covers the tables too.
 	Diagnostics []string
@@ -102,6 +105,7 @@ type Image struct {
 	golang  lazy[*GoTable]
 	debug   lazy[debugInfo]
 	facts   lazy[Facts]
+	objc    lazy[*objc.Metadata]
 
 	mu    sync.Mutex
 	notes []string

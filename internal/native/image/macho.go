@@ -241,7 +241,8 @@ func (m *machoFile) readSection(h view, segment Segment) {
 		s.Perm |= segment.Perm & Exec
 		s.Stub = e.kind == sectionStubs || s.Name == "__stub_helper"
 	}
-	if s.Name == "__const" || s.Name == "__got" || s.Name == "__cfstring" {
+	switch s.Name {
+	case "__const", "__got", "__cfstring", "__objc_selrefs", "__objc_classrefs", "__objc_superrefs", "__objc_protorefs": // only the loader writes them
 		img.relro = append(img.relro, span(s.Address, s.Size))
 	}
 	img.Sections, m.sections = append(img.Sections, s), append(m.sections, e)

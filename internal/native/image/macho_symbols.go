@@ -49,7 +49,7 @@ func (m *machoFile) symbols() []Symbol {
 	if m.symbolCount() < m.commands[lcSymtab].u32(12) {
 		m.img.note("the symbol table is truncated")
 	}
-	out := append(m.object.symbols(), m.img.objcSymbols()...)
+	out := append(m.object.symbols(), m.objcSymbols()...)
 	for i := range m.symbolCount() {
 		e := m.symbol(i)
 		if !e.defined() || e.name == "" || strings.HasPrefix(e.name, "ltmp") || e.name == "<redacted>" || !m.img.Mapped(e.addr) {

@@ -1,87 +1,90 @@
 package image
 
-import "strings"
+import (
+	"strings"
 
-// objcReader names Objective-C methods from the runtime's own tables, which stripping leaves.
-type objcReader struct {
-	img    *Image
-	out    []Symbol
-	budget uint64 // methods; lists that classes share cannot multiply the work
+	"rea/internal/native/objc"
+)
+
+// Follow returns the pointer stored at addr, or the name of the import that it is bound to.
+func (img *Image) Follow(addr uint64) (target uint64, imported string) {
+	p, _ := img.Pointer(addr)
+	if p.Import != nil {
+		return 0, p.Import.Name
+	}
+	return p.Target, ""
 }
 
-func (img *Image) objcSymbols() []Symbol {
-	r := objcReader{img: img, budget: uint64(len(img.Data)) / 32}
-	r.eachIn("__objc_classlist", func(class uint64) {
-		name := r.className(class)
-		r.methods("-["+name, r.classField(class, 2))
-		r.methods("+["+name, r.classField(r.field(class, 0), 2))
+// SectionBytes returns the address and content of the named section, if there is one.
+func (img *Image) SectionBytes(name string) (addr uint64, content []byte) {
+	if s := img.Section(name); s != nil {
+		return s.Address, img.SectionData(s)
+	}
+	return 0, nil
+}
+
+// ObjC returns the tables of the Objective-C runtime, which are empty in a file that has none.
+func (img *Image) ObjC() *objc.Metadata {
+	return img.objc.get(func() *objc.Metadata {
+		if _, ok := img.reader.(*machoFile); !ok || img.BigEndian || img.Kind == DebugInfo {
+			return &objc.Metadata{}
+		}
+		m := objc.Read(img, img.PointerSize, len(img.Data))
+		for _, problem := range m.Problems {
+			img.note("%s", problem)
+		}
+		return m
 	})
-	r.eachIn("__objc_catlist", func(category uint64) {
-		class := r.className(r.field(category, 1))
-		if p, _ := img.Pointer(category + uint64(img.PointerSize)); p.Import != nil {
-			class = strings.TrimPrefix(p.Import.Name, "OBJC_CLASS_$_")
-		}
-		name := class + "(" + r.text(r.field(category, 0)) + ")"
-		r.methods("-["+name, r.field(category, 2))
-		r.methods("+["+name, r.field(category, 3))
-	})
-	return r.out
 }
 
-func (r *objcReader) eachIn(section string, visit func(addr uint64)) {
-	s := r.img.Section(section)
-	for i := range uint64(len(r.img.SectionData(s)) / r.img.PointerSize) {
-		visit(r.field(s.Address, i))
-	}
-}
-
-// field returns the pointer that is index words into the record at addr.
-func (r *objcReader) field(addr, index uint64) uint64 {
-	if addr == 0 {
-		return 0
-	}
-	p, _ := r.img.Pointer(addr + index*uint64(r.img.PointerSize))
-	return p.Target
-}
-
-func (r *objcReader) text(addr uint64) string {
-	const maxText = 512
-	if addr == 0 {
-		return ""
-	}
-	return r.img.at(addr).sub(0, maxText).str(0)
-}
-
-// classField returns a pointer of a class's constant part, counting from the first.
-func (r *objcReader) classField(class, index uint64) uint64 {
-	const swiftFlags = 3
-	constant := r.field(class, 4) &^ swiftFlags
-	if constant == 0 {
-		return 0
-	}
-	return r.field(constant+8+uint64(r.img.PointerSize), index)
-}
-
-func (r *objcReader) className(class uint64) string { return r.text(r.classField(class, 1)) }
-
-func (r *objcReader) methods(prefix string, list uint64) {
-	const relative, sizeMask, minSize = 1 << 31, 0xfffc, 12
-	v := r.img.at(list)
-	size := v.u32(0) & sizeMask
-	if list == 0 || size < minSize {
-		return
-	}
-	count := min(v.u32(4), v.len()/size, r.budget)
-	r.budget -= count
-	for i := range count {
-		off := 8 + i*size
-		selector, code := r.field(list+off, 0), r.field(list+off, 2)
-		if v.u32(0)&relative != 0 {
-			selector, code = r.field(list+off+signExtend(v.u32(off), 32), 0), list+off+8+signExtend(v.u32(off+8), 32)
-		}
-		if text := r.text(selector); text != "" && r.img.IsCode(code) {
-			name := prefix + " " + text + "]"
-			r.out = append(r.out, Symbol{Name: name, RawName: name, Address: code, Kind: Function, Binding: Local, Source: FromObjC})
+// objcSymbols names methods, and what their code refers to, from the runtime's own tables.
+func (m *machoFile) objcSymbols() (out []Symbol) {
+	img, tables := m.img, m.img.ObjC()
+	add := func(name string, addr, size uint64, kind SymbolKind) {
+		if addr != 0 && img.Mapped(addr) && (kind == Function) == img.IsCode(addr) {
+			out = append(out, Symbol{Name: name, RawName: name, Address: addr, Size: size, Kind: kind, Binding: Local, Source: FromObjC})
 		}
 	}
+	methods := func(owner string, all []objc.Method) {
+		for _, method := range all {
+			add(method.FullName(owner), m.code(method.Address), 0, Function)
+		}
+	}
+	for _, c := range tables.Classes {
+		name := clip(c.Name)
+		methods(name, c.Methods)
+		add("OBJC_CLASS_$_"+name, c.Address, 0, Data)
+		for _, v := range c.Ivars {
+			add("OBJC_IVAR_$_"+name+"."+v.Name, v.OffsetSlot, 0, Data)
+		}
+	}
+	for _, c := range tables.Categories {
+		methods(clip(c.Class+"("+c.Name+")"), c.Methods)
+	}
+	for _, s := range tables.Stubs {
+		add("objc_msgSend$"+s.Selector.Name, s.Address, 0, Function)
+	}
+	slots := func(prefix string, all []objc.Slot) {
+		for _, s := range all {
+			add(prefix+s.Name, s.Address, uint64(img.PointerSize), Data)
+		}
+	}
+	slots("selRef_", tables.SelectorSlots)
+	slots("classRef_", tables.ClassSlots)
+	slots("protocolRef_", tables.ProtocolSlots)
+	for _, s := range tables.Literals {
+		add("cfstr_"+wordsOf(s.Name), s.Address, 0, Data)
+	}
+	return out
+}
+
+// clip bounds a name that is repeated in each of its members'.
+func clip(name string) string { return name[:min(len(name), 256)] }
+
+// wordsOf makes the start of a text fit to be in a name.
+func wordsOf(text string) string {
+	const longest = 40
+	return strings.Join(strings.FieldsFunc(text[:min(len(text), longest)], func(r rune) bool {
+		return (r < 'a' || r > 'z') && (r < 'A' || r > 'Z') && (r < '0' || r > '9')
+	}), "_")
 }

@@ -235,6 +235,9 @@ func (p *peFile) symbolTable() (table, names view) {
 
 func (p *peFile) symbols() []Symbol {
 	out := p.coffSymbols()
+	if p.img.PDB != nil {
+		out = append(out, p.img.PDB.symbols...)
+	}
 	for _, e := range p.img.Exports() {
 		if e.Forward == "" && p.img.Mapped(e.Address) {
 			name := cmp.Or(e.Name, "ordinal_"+strconv.Itoa(int(e.Ordinal)))

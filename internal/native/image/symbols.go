@@ -48,10 +48,11 @@ const (
 	FromDWARF
 	FromHeader // a header points at it, as PE's load configuration does at the stack cookie
 	FromObjC
+	FromPDB
 )
 
 func (s Source) String() string {
-	return [...]string{"dynsym", "symtab", "coff", "export", "go", "dwarf", "header", "objc"}[s]
+	return [...]string{"dynsym", "symtab", "coff", "export", "go", "dwarf", "header", "objc", "pdb"}[s]
 }
 
 // Symbol names an address in this file.

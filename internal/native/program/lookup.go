@@ -93,7 +93,7 @@ func (p *Program) lookupMadeUp(name string) []uint64 {
 	if strings.HasSuffix(name, "@got") || strings.HasSuffix(name, "@plt") {
 		return p.lookupLinkage(name)
 	}
-	return nil
+	return p.lookupSelector(name)
 }
 
 // lookupLinkage finds the slots named name@got and the stubs named name@plt.
@@ -123,7 +123,8 @@ func demangledAs(want, identifier string) func(name, raw string) bool {
 		return text == spaceless || text == spaceless+"const"
 	}
 	return func(name, _ string) bool {
-		if len(name) < 2 || name[0] != '_' || name[1] != 'Z' && name[1] != 'R' || !strings.Contains(name, identifier) || isColdName(name) {
+		mangled := strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R") || strings.HasPrefix(name, "?")
+		if !mangled || !strings.Contains(name, identifier) || isColdName(name) {
 			return false
 		}
 		return same(image.DemangleShort(name)) || same(image.Demangle(name))

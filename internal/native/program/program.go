@@ -44,6 +44,7 @@ type Program struct {
 	preserved uint32 // the general registers that calls leave alone
 	results   uint32 // and those that they return values in
 	absolute  bool   // instructions may hold addresses as plain numbers
+	objc      bool   // it has selectors or constant string objects
 
 	layout  lazy[*layout]
 	main    lazy[mainFunction]
@@ -70,6 +71,7 @@ func New(img *image.Image) *Program {
 		p.convention = &p.machine.Conventions[0]
 	}
 	p.preserved = maskOf(p.convention.Preserved) | 1<<p.machine.SP
+	p.objc = img.Section("__objc_selrefs", "__cfstring") != nil
 	p.results = maskOf(p.convention.IntResults)
 	return p
 }

@@ -53,6 +53,9 @@ func (w *walker) refer(addr uint64, f formed, op *isa.Operand) {
 		ref.Kind = RefWrite
 	}
 	w.refs = append(w.refs, ref)
+	if op.Use == isa.TakeAddr && w.p.objc {
+		w.noteLiteral(addr, f.addr)
+	}
 	if op.Use != isa.Read {
 		return
 	}
@@ -85,6 +88,7 @@ func (w *walker) transfer(from, to uint64, by how) {
 		kind = RefJump
 	}
 	w.refs = append(w.refs, Ref{From: from, To: to, Kind: kind})
+	w.noteMessage(from, to)
 	if w.onCall != nil {
 		w.onCall(from, to, &w.registers)
 	}
@@ -103,6 +107,7 @@ func (w *walker) call(addr uint64, in *isa.Inst) bool {
 	} else {
 		w.refs = append(w.refs, Ref{From: addr, To: target, Kind: RefCall})
 	}
+	w.noteMessage(addr, target)
 	if w.onCall != nil {
 		w.onCall(addr, target, &w.registers)
 	}
@@ -167,6 +172,7 @@ func (w *walker) jumpIndirect(addr uint64, in *isa.Inst) {
 	if target, ok = w.resolve(addr, in, RefTailCall); !ok {
 		w.followTable(addr)
 	}
+	w.noteMessage(addr, target)
 	if w.onCall != nil {
 		w.onCall(addr, target, &w.registers)
 	}
