@@ -77,6 +77,7 @@ func (c *console) overview(o *native.Overview) {
 	c.line(bold.text(o.Document), plain.text(": "+strings.Join(title, " ")))
 	c.table("  ", overviewFacts(o))
 
+	c.platformSections(o.Platform)
 	c.heading("Segments")
 	c.table("  ", rowsOf(o.Segments, func(s native.Area) []span {
 		return []span{dim.of("%s-%s", s.Start, s.End), plain.text(s.Permissions), plain.text(s.Name)}
@@ -117,6 +118,7 @@ func overviewFacts(o *native.Overview) (f facts) {
 	f.add("slices", slices...)
 	f.add("built with", toolchains...)
 	f.add("debug file", o.DebugFile)
+	f.platformFacts(o.Platform)
 	if o.EntryPoint != nil {
 		f.add("entry", o.EntryPoint.String())
 	}
@@ -148,7 +150,7 @@ func (c *console) commandFor(step native.Step) string {
 		return managedCommandFor(step)
 	}
 	name := map[string]string{"procedure_pseudo_code": "decompile", "procedure_callers": "xrefs", "trace_feature": "trace", "search_strings": "strings"}[step.Tool]
-	words := []string{"rea", name, shellWord(c.session.Current().InputPath)}
+	words := []string{"rea", cmp.Or(name, strings.ReplaceAll(step.Tool, "_", "-")), shellWord(c.session.Current().InputPath)}
 	for _, value := range step.Arguments {
 		words = append(words, shellWord(value))
 	}

@@ -26,7 +26,9 @@ func (f *facts) platformFacts(p native.Platform) {
 	}
 }
 
-func (c *console) factsUnder(heading string, f facts) { section(c, heading, f, func(row []span) []span { return row }) }
+func (c *console) factsUnder(heading string, f facts) {
+	section(c, heading, f, func(row []span) []span { return row })
+}
 
 // platformSections prints what needs a heading.
 func (c *console) platformSections(p native.Platform) {

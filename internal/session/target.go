@@ -44,6 +44,7 @@ type Target struct {
 	Image   *image.Image
 	Engine  provider.Engine
 	Binding *provider.Binding
+	PDB     *PDBStatus // of a PE that names one
 
 	// Cursor is the current address.
 	Cursor atomic.Uint64
@@ -86,7 +87,7 @@ func (s *Session) Load(ctx context.Context, request Request) (_ *Target, err err
 		data, err = t.readFile(ctx)
 	}
 	if err == nil {
-		err = t.bind(s.Providers, data, request)
+		err = t.bind(ctx, s.Providers, root, data, request)
 	}
 	if err != nil {
 		return nil, err
@@ -105,9 +106,12 @@ func (t *Target) readFile(ctx context.Context) ([]byte, error) {
 	return data, err
 }
 
-func (t *Target) bind(providers provider.Registry, data []byte, request Request) (err error) {
+func (t *Target) bind(ctx context.Context, providers provider.Registry, root *artifact.Root, data []byte, request Request) (err error) {
 	if t.Image, err = image.Load(data, request.Image); err != nil {
 		return loadError(t.Path, err)
+	}
+	if err := t.findPDB(ctx, root); err != nil {
+		return err
 	}
 	t.Format, t.Architecture = t.Image.Format, t.Image.Architecture
 	if t.Cursor.Store(t.Image.Base); t.Image.HasEntry {

@@ -45,7 +45,8 @@ type Overview struct {
 	NotableImports []ImportGroup `json:"notable_imports"`
 	Largest        []Ranked      `json:"largest_procedures,omitempty" doc:"By bytes."`
 	MostUsed       []Ranked      `json:"most_used_procedures,omitempty" doc:"By references."`
-	NextSteps      []Step        `json:"next_steps"`
+	Platform
+	NextSteps []Step `json:"next_steps"`
 }
 
 // Toolchain is a compiler, language or runtime that left its mark.
@@ -92,10 +93,12 @@ func binaryOverview() *define.Tool {
 			return nil, err
 		}
 		o := b.headerOverview()
+		platform, own := b.platform()
+		o.Platform = platform
 		if o.StringCount = len(a.Strings); b.Binding.TargetSupport == provider.Supported {
 			o.ProcedureCount = new(len(a.Functions))
-			o.Largest = b.top(a, (*program.Summary).Size)
-			o.MostUsed = b.top(a, func(fn *program.Summary) uint64 {
+			o.Largest = b.top(a, own, (*program.Summary).Size)
+			o.MostUsed = b.top(a, own, func(fn *program.Summary) uint64 {
 				return uint64(a.CountRefsInto(program.Range{Start: fn.Entry, End: fn.Entry + 1}))
 			})
 		}
@@ -142,10 +145,10 @@ func (b *binary) headerOverview() *Overview {
 }
 
 // top returns the program's own functions with the highest measure.
-func (b *binary) top(a *program.Analysis, measure func(*program.Summary) uint64) (best []Ranked) {
+func (b *binary) top(a *program.Analysis, own func(*program.Summary) bool, measure func(*program.Summary) uint64) (best []Ranked) {
 	for i := range a.Functions {
 		fn := &a.Functions[i]
-		if count := measure(fn); !fn.Thunk && count > 0 && (len(best) < overviewRanks || count > best[overviewRanks-1].Count) {
+		if count := measure(fn); !fn.Thunk && count > 0 && (len(best) < overviewRanks || count > best[overviewRanks-1].Count) && own(fn) {
 			best = append(best, Ranked{Named{Address: tool.Address(fn.Entry)}, count})
 			slices.SortStableFunc(best, func(x, y Ranked) int { return cmp.Compare(y.Count, x.Count) })
 			best = best[:min(len(best), overviewRanks)]
@@ -177,6 +180,12 @@ func (o *Overview) steps() (steps []Step) {
 	}
 	for _, group := range o.NotableImports[:min(3, len(o.NotableImports))] {
 		add("See what uses its "+group.Category+" functions.", "procedure_callers", "procedure", group.Names[0])
+	}
+	if o.ObjC != nil && o.ObjC.Classes+o.ObjC.Categories > 0 {
+		steps = append(steps, Step{"Its classes name their methods.", "get_objc_classes", nil})
+	}
+	if slices.ContainsFunc(o.Toolchains, func(t Toolchain) bool { return t.Name == "swift" }) {
+		steps = append(steps, Step{"Swift records its types and their fields.", "analyze_swift_types", nil})
 	}
 	add("Messages lead to the code that prints them; try any text that the program shows.", "trace_feature", "query", "error")
 	return steps

@@ -101,6 +101,7 @@ type Reference struct {
 	SourceProcedure *Named        `json:"source_procedure"`
 	TargetProcedure *Named        `json:"target_procedure"`
 	Kind            ReferenceKind `json:"kind"`
+	Selector        string        `json:"selector,omitzero" doc:"The Objective-C message that the call sends."`
 }
 
 // ReferenceKind says how the target is used.
@@ -111,7 +112,7 @@ type ReferenceKind struct {
 }
 
 func (b *binary) reference(a *program.Analysis, ref program.Ref) Reference {
-	return Reference{tool.Address(ref.From), tool.Address(ref.To), b.owner(a, ref.From), b.owner(a, ref.To), ReferenceKind{true, ref.Kind.String(), ref.Indirect}}
+	return Reference{tool.Address(ref.From), tool.Address(ref.To), b.owner(a, ref.From), b.owner(a, ref.To), ReferenceKind{true, ref.Kind.String(), ref.Indirect}, b.selectorSent(a, ref)}
 }
 
 // String is a piece of text in the binary.

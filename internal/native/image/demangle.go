@@ -6,6 +6,7 @@ import (
 	"github.com/ianlancetaylor/demangle"
 
 	"rea/internal/native/image/msvc"
+	"rea/internal/native/swift"
 )
 
 // Limits of demangling: the name read, and the text made, as a power of two.
@@ -15,7 +16,7 @@ const (
 )
 
 // Demangle returns a C++ (Itanium or Microsoft) or Rust name as the source
-// spells it, with its parameters. Any other name comes back as it is.
+// spells it, with its parameters, and a Swift name with its labels. Any other name comes back as it is.
 func Demangle(name string) string { return demangled(name, true) }
 
 // DemangleShort is Demangle without parameters or return type, as in "std::vector<int>::at".
@@ -26,6 +27,8 @@ func demangled(name string, whole bool) string {
 	case len(name) > maxMangled:
 	case strings.HasPrefix(name, "_Z"), strings.HasPrefix(name, "_R"):
 		return demangleItanium(name, whole)
+	case strings.HasPrefix(name, "$s"):
+		return swift.Demangle(name)
 	case strings.HasPrefix(name, "?"):
 		if text, parameters, ok := msvc.Demangle(name); ok {
 			if whole {

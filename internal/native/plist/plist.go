@@ -99,7 +99,9 @@ func (w *writer) tagged(kind, member, value string) {
 
 func (w *writer) data(b []byte) { w.tagged("data", "base64", base64.StdEncoding.EncodeToString(b)) }
 
-func (w *writer) date(t time.Time) { w.tagged("date", "iso8601", t.UTC().Format("2006-01-02T15:04:05.000Z")) }
+func (w *writer) date(t time.Time) {
+	w.tagged("date", "iso8601", t.UTC().Format("2006-01-02T15:04:05.000Z"))
+}
 
 func (w *writer) integer(n *big.Int) {
 	const exactBits = 53

@@ -123,6 +123,9 @@ func demangledAs(want, identifier string) func(name, raw string) bool {
 		return text == spaceless || text == spaceless+"const"
 	}
 	return func(name, _ string) bool {
+		if strings.HasPrefix(name, "$s") { // Swift spells a word only once
+			return strings.Contains(want, ".") && same(image.Demangle(name))
+		}
 		mangled := strings.HasPrefix(name, "_Z") || strings.HasPrefix(name, "_R") || strings.HasPrefix(name, "?")
 		if !mangled || !strings.Contains(name, identifier) || isColdName(name) {
 			return false

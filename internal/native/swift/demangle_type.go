@@ -8,10 +8,14 @@ import (
 
 func plainType(text string) node { return node{kind: typeName, text: text} }
 
-func nominal(name string) node { return node{kind: typeName, text: name, enclosures: strings.Split(name, ".")} }
+func nominal(name string) node {
+	return node{kind: typeName, text: name, enclosures: strings.Split(name, ".")}
+}
 
 // wrap pushes the type on the stack with text around it.
-func (d *demangler) wrap(before, after string) { d.push(plainType(before + d.pop(typeName).text + after)) }
+func (d *demangler) wrap(before, after string) {
+	d.push(plainType(before + d.pop(typeName).text + after))
+}
 
 // typeOperator runs c, if it is an operator that makes a type or a part of one.
 func (d *demangler) typeOperator(c byte) bool {

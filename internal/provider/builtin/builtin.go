@@ -40,12 +40,18 @@ type settings struct {
 	Architecture string       `json:"architecture"`
 	ImageBase    tool.Address `json:"image_base"`
 	EntryPoint   tool.Address `json:"entry_point"`
+	PDB          string       `json:"pdb_id,omitzero"`
+	PDBNames     string       `json:"pdb_names_sha256,omitzero"`
 }
 
 // Bind implements provider.Provider.
 func (Provider) Bind(target *provider.Target) (provider.Engine, *evidence.Profile, error) {
 	img := target.Image
-	profile, err := evidence.NewProfile(Identity(), settings{img.Architecture, tool.Address(img.Base), tool.Address(img.Entry)})
+	s := settings{Architecture: img.Architecture, ImageBase: tool.Address(img.Base), EntryPoint: tool.Address(img.Entry)}
+	if img.PDB != nil {
+		s.PDB, s.PDBNames = img.PDB.ID, img.PDB.Digest
+	}
+	profile, err := evidence.NewProfile(Identity(), s)
 	return &Engine{Program: program.New(img)}, profile, err
 }
 
