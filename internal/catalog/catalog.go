@@ -2,6 +2,7 @@
 package catalog
 
 import (
+	"rea/internal/catalog/apple"
 	"rea/internal/catalog/artifact"
 	"rea/internal/catalog/define"
 	"rea/internal/catalog/javascript"
@@ -18,6 +19,7 @@ func All() *define.Catalog {
 		native.AnnotationFamily(),
 		javascript.Family(),
 		managed.Family(),
+		apple.Family(),
 		artifact.Family(),
 	)
 }

@@ -24,6 +24,7 @@ func commands() []*cobra.Command {
 		group("explore", analyzeCommand(), functionsCommand(), functionCommand(), decompileCommand(), instructionsCommand(), stringsCommand(), searchCommand(),
 			xrefsCommand(), traceCommand(), diffCommand(), callGraphCommand(), cfgCommand(), valuesCommand(), annotateCommand(), renameCommand(), commentCommand(),
 			toolCommand("compare_functions"), layoutCommand(), readBytesCommand(), searchBytesCommand(), fileOffsetCommand()),
+		group("apple", appleCommands()...),
 		group("managed", managedCommands()...),
 		group("javascript", javascriptCommands()...),
 		group("serve", withHTTP(mcpCommand()), setupCommand("setup"), bridgeCommand()),
@@ -53,6 +54,7 @@ func newRoot() *cobra.Command {
 	root.AddGroup(
 		&cobra.Group{ID: "explore", Title: "Explore a binary:"},
 		&cobra.Group{ID: "javascript", Title: "Explore a JavaScript application:"},
+		&cobra.Group{ID: "apple", Title: "Explore Apple's files:"},
 		&cobra.Group{ID: "managed", Title: "Explore a .NET program:"},
 		&cobra.Group{ID: "packages", Title: "Open folders, archives and packages:"},
 		&cobra.Group{ID: "serve", Title: "Serve agents:"},

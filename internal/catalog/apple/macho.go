@@ -73,9 +73,9 @@ type Architecture struct {
 
 // Build is a platform that the file was built for.
 type Build struct {
-	Platform  string   `json:"platform"`
-	MinimumOS string   `json:"minimum_os"`
-	SDK       string   `json:"sdk"`
+	Platform  string      `json:"platform"`
+	MinimumOS string      `json:"minimum_os"`
+	SDK       string      `json:"sdk"`
 	Tools     []BuildTool `json:"tools"`
 }
 

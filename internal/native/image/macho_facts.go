@@ -7,9 +7,7 @@ import (
 func (m *machoFile) facts(out *Facts) {
 	const stackExecutes = 0x20000
 	img := m.img
-	if id := m.commands[lcUUID].sub(8, 16).b; len(id) == 16 {
-		out.BuildID = fmt.Sprintf("%X-%X-%X-%X-%X", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
-	}
+	out.BuildID = m.uuid()
 	out.Stripped = !img.namesMostCode(FromSymtab, len(m.functionStarts()))
 	if img.Kind == Executable || img.Kind == Library {
 		out.mitigation("pie", stateOf(img.PositionIndependent), "by the header's file type and MH_PIE flag")
@@ -31,6 +29,13 @@ func (m *machoFile) facts(out *Facts) {
 	if img.Kind != Object {
 		out.Overlay = Range{end, m.start + m.file.len()}
 	}
+}
+
+func (m *machoFile) uuid() string {
+	if id := m.commands[lcUUID].sub(8, 16).b; len(id) == 16 {
+		return fmt.Sprintf("%X-%X-%X-%X-%X", id[:4], id[4:6], id[6:8], id[8:10], id[10:])
+	}
+	return ""
 }
 
 func (m *machoFile) signature() (State, string) {

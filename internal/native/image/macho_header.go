@@ -5,13 +5,15 @@ import "fmt"
 // MachOHeader is what only Mach-O's header and load commands say.
 type MachOHeader struct {
 	FileType     string
+	UUID         string
 	Flags        []string
 	Commands     []LoadCommand
 	Dependencies []Dependency
 	Builds       []Build
 	Encrypted    bool
 	Slice        []byte // the thin file
-	Signed       bool   // it has the load command, even if the signature is cut off
+	SliceOffset  uint64
+	Signed       bool // it has the load command, even if the signature is cut off
 	Signature    []byte
 }
 
@@ -46,7 +48,7 @@ func (img *Image) MachO() *MachOHeader {
 		return nil
 	}
 	v := m.file
-	h := &MachOHeader{Encrypted: m.encrypted(), Slice: v.b, Signed: m.commands[lcCodeSignature].len() > 0, Signature: m.blob(lcCodeSignature, 8).b}
+	h := &MachOHeader{Encrypted: m.encrypted(), UUID: m.uuid(), Slice: v.b, SliceOffset: m.start, Signed: m.commands[lcCodeSignature].len() > 0, Signature: m.blob(lcCodeSignature, 8).b}
 	h.FileType = nameIn([]string{1: "OBJECT", "EXECUTE", "FVMLIB", "CORE", "PRELOAD", "DYLIB", "DYLINKER", "BUNDLE", "DYLIB_STUB", "DSYM", "KEXT_BUNDLE", "FILESET"}, v.u32(12))
 	for bit, name := range [...]string{
 		"NOUNDEFS", "INCRLINK", "DYLDLINK", "BINDATLOAD", "PREBOUND", "SPLIT_SEGS", "LAZY_INIT", "TWOLEVEL", "FORCE_FLAT", "NOMULTIDEFS",

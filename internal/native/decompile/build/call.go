@@ -51,7 +51,7 @@ func (b *builder) tailCall(target *ssa.Value) {
 
 // call adds a call, and reports whether it is known not to return. rest is what follows it in its block.
 func (b *builder) call(target *ssa.Value, rest []step, tail bool) (stops bool) {
-	target = b.address(target)
+	target = b.throughSelectorStub(b.address(target))
 	b.calling = target
 	callee := Callee{Writes: abi.All()}
 	c := &abi.Call{Tail: tail}
@@ -165,6 +165,9 @@ func (b *builder) chooseArguments(c *abi.Call, pending bool) {
 	}
 	c.Args = slices.Clone(c.Args)
 	cursor := b.After(c.Proto)
+	if b.messageArguments(c, cursor) {
+		return
+	}
 	types, ok := b.formatArguments(c)
 	if !ok {
 		b.guess(c, cursor, false)
