@@ -32,7 +32,7 @@ func (r *Root) Family(ctx context.Context) string {
 // extension, a web application or an installed Electron application.
 func (r *Root) IsJavaScript(ctx context.Context) bool {
 	switch {
-	case r.format == "javascript", r.format == container.ASAR, r.format == "file" && isTypeScript(r.Name()):
+	case r.format == "javascript", r.format == "source-map", r.format == container.ASAR, r.format == "file" && isTypeScript(r.Name()):
 		return true
 	case r.folder != nil:
 		for _, name := range [...]string{"package.json", "app.asar", "resources/app.asar", "resources/app/package.json", "Contents/Resources/app.asar", "Contents/Resources/app/package.json"} {

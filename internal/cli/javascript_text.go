@@ -194,7 +194,7 @@ func (c *console) sourceOrigins(s *js.SourceComparison) {
 	c.table("", rowsOf(s.Items, func(o compare.Origin) []span {
 		row := []span{plain.text(o.Status), dim.of("%.2f", o.Score), cyan.text(o.Path), dim.text(o.Basis), {}}
 		if len(o.Matches) > 0 {
-			row[3] = plain.text("in " + o.Matches[len(o.Matches)-1].Label)
+			row[3] = plain.text("in " + o.Matches[0].Label)
 		}
 		if len(o.Missing) > 0 {
 			row[4] = dim.of("lacks %q", o.Missing[:min(len(o.Missing), 4)])

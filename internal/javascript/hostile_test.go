@@ -75,6 +75,14 @@ func TestEvaluationEnds(t *testing.T) {
 	}
 }
 
+func TestDeepCodeIsListedAsItIs(t *testing.T) {
+	text := strings.Repeat(strings.Repeat("[", 4000)+strings.Repeat("]", 4000)+";", 20)
+	l, err := source.List("a.js", text, true, source.Selection{})
+	if err != nil || l.Formatted || len(l.Notes) != 1 || len(l.Lines) > 100 {
+		t.Errorf("%v: formatted %v in %d lines", err, l.Formatted, len(l.Lines))
+	}
+}
+
 func TestCancellation(t *testing.T) {
 	ctx, cancel := context.WithCancel(t.Context())
 	_, err := javascript.Analyze(ctx, files{"a.js": "f()"}.tree(t), javascript.Options{Progress: func(string, int, int) { cancel() }})

@@ -54,7 +54,7 @@ type Origin struct {
 	Status string  `json:"status" enum:"unchanged,present,modified,removed,unknown" doc:"unchanged: the same text or syntax. present: its strings and properties are there, compiled. removed: it is not in the application."`
 	Score  float64 `json:"score"`
 	Basis  string  `json:"basis"`
-	// Matches are the modules that hold it, best first.
+	// Matches are the modules that hold it, best first, then its copies in source maps.
 	Matches []Place `json:"matches,omitempty"`
 	// Missing lists up to 40 of its strings that the best match lacks.
 	Missing []string `json:"missing_literals,omitempty"`
@@ -80,7 +80,8 @@ type shipped struct {
 // SourceToBundle looks for each file of the reference in the application.
 // textDigest gives the digest that a source map's copy of a file would have.
 func SourceToBundle(ctx context.Context, reference, app *graph.Application, textDigest func(path string) string) (*Origins, error) {
-	s := &shipped{app, map[string][]int{}, map[string][]*graph.Node{}, map[string][]*graph.Node{}, map[int]string{}, map[string]bool{"exports": true, "default": true, "use strict": true}}
+	s := &shipped{app, map[string][]int{}, map[string][]*graph.Node{}, map[string][]*graph.Node{}, map[int]string{}, map[string]bool{"exports": true, "default": true, "use strict": true, "createElement": true, "Fragment": true}}
+	s.resolveConstants(reference)
 	for _, n := range reference.Nodes {
 		if n.Kind == graph.External {
 			s.resolved[n.Label()], s.resolved["node:"+n.Label()] = true, true
@@ -121,6 +122,22 @@ func SourceToBundle(ctx context.Context, reference, app *graph.Application, text
 	out.Coverage = graph.CoverageOf(out.Summary.Unknown == 0 && app.Coverage.Status == "complete")
 	out.Limitations = []string{"Without a source map, a change that keeps every string and property name cannot be told from compilation, and unused code that a bundler dropped lowers a score."}
 	return out, ctx.Err()
+}
+
+// resolveConstants notes the members of enums and tables of constants, which a compiler may inline.
+func (s *shipped) resolveConstants(reference *graph.Application) {
+	for _, c := range reference.Code {
+		for _, e := range c.Exports {
+			if e.Type != "object" || len(e.Shapes) == 0 {
+				continue
+			}
+			for _, f := range e.Shapes[0].Fields {
+				if f.Value != "" && len(s.holders[f.Path]) == 0 {
+					s.resolved[f.Path] = true
+				}
+			}
+		}
+	}
 }
 
 func (o *Origins) add(item Origin) {
@@ -179,11 +196,11 @@ func (s *shipped) locate(reference *graph.Application, n *graph.Node, digest str
 	})
 	switch same := s.byDigest[codeDigest(reference, n)]; {
 	case s.byDigest[digest] != nil:
-		item = Origin{item.Path, Unchanged, 1, "a source map holds the same text", append(places(s.byDigest[digest]), item.Matches...), nil}
+		item = Origin{item.Path, Unchanged, 1, "a source map holds the same text", append(item.Matches, places(s.byDigest[digest])...), nil}
 	case same != nil && code != nil && (len(code.Strings) > 0 || len(code.Functions) > 1):
 		item = Origin{item.Path, Unchanged, 1, "a module has the same syntax", places(same), nil}
 	case len(sameName) > 0:
-		item.Status, item.Basis, item.Matches = "modified", "a source map holds another text under its name", append(places(sameName), item.Matches...)
+		item.Status, item.Basis, item.Matches = "modified", "a source map holds another text under its name", append(item.Matches, places(sameName)...)
 	}
 	return item
 }
@@ -217,17 +234,19 @@ func (s *shipped) score(item *Origin, code *graph.Code) {
 		ranked = append(ranked, module)
 	}
 	slices.SortFunc(ranked, func(a, b int) int {
-		return cmp.Or(cmp.Compare(scores[b], scores[a]), len(s.Code[a].Strings)-len(s.Code[b].Strings), a-b)
+		return cmp.Or(cmp.Compare(scores[b], scores[a]), s.namesake(b, item.Path)-s.namesake(a, item.Path), len(s.Code[a].Strings)-len(s.Code[b].Strings), a-b)
 	})
 	if len(ranked) == 0 {
 		return
 	}
 	best, found := ranked[0], scores[ranked[0]]
+	sharesConstants := slices.ContainsFunc(code.Exports, func(e graph.Export) bool { return e.Type == "string" || e.Type == "object" })
 	for i, feature := range all {
 		if _, has := slices.BinarySearch(s.holders[feature], best); has || !strings.HasPrefix(feature, `"`) {
 			continue
 		}
-		if s.folded(best, feature[1:]) {
+		// A shared constant may have been inlined into the few modules that use it.
+		if elsewhere := len(s.holders[feature]); elsewhere > 0 && elsewhere <= 3 && sharesConstants || s.folded(best, feature[1:]) {
 			found += weights[i]
 		} else {
 			item.Missing = append(item.Missing, feature[1:])
@@ -246,6 +265,15 @@ func (s *shipped) score(item *Origin, code *graph.Code) {
 			item.Matches = append(item.Matches, Place{n.ID, n.Label()})
 		}
 	}
+}
+
+// namesake is 1 if a module's file is called as a source is, and otherwise 0.
+func (s *shipped) namesake(module int, source string) int {
+	stem, _, _ := strings.Cut(base(source), ".")
+	if strings.HasPrefix(base(s.Code[module].Path), stem) {
+		return 1
+	}
+	return 0
 }
 
 // folded reports whether a minifier may have joined a literal to others in a module.

@@ -69,7 +69,7 @@ func List(name, text string, isScript bool, s Selection) (*Listing, error) {
 		return nil, &SelectionError{fmt.Sprintf("%s cannot be parsed, so only the whole file can be read: %v", name, err)}
 	} else if err != nil {
 		l := verbatim(name, text, lines, 0, int32(len(text))).startAt(s)
-		l.Notes = []string{fmt.Sprintf("The file is not formatted, because it cannot be parsed: %v.", err)}
+		l.Notes = []string{fmt.Sprintf("The file is not formatted: %v.", err)}
 		return l, nil
 	}
 	p := &picker{name: name, text: text, doc: doc, lines: lines, layout: bundle.Find(doc.Tree, code)}

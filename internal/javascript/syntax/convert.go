@@ -19,6 +19,7 @@ type converter struct {
 	fn      int32
 	scope   int32
 	depth   int
+	depths  int64 // of all nodes, summed
 	last    int32 // the furthest offset seen
 	buffer  []byte
 	// onFunction, when set, is shown the parser's node for each function.
@@ -68,7 +69,7 @@ func (c *converter) file(size int32) *Tree {
 }
 
 func (c *converter) leaf(kind Kind, loc logger.Loc, value int32) ID {
-	c.last = max(c.last, loc.Start)
+	c.last, c.depths = max(c.last, loc.Start), c.depths+int64(c.depth)
 	c.tree.Nodes = append(c.tree.Nodes, Node{Kind: kind, Pos: loc.Start, Value: value, Size: 1})
 	return ID(len(c.tree.Nodes) - 1)
 }

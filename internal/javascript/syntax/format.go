@@ -2,6 +2,7 @@ package syntax
 
 import (
 	"strings"
+	"sync"
 
 	"github.com/ije/esbuild-internal/ast"
 	"github.com/ije/esbuild-internal/config"
@@ -13,10 +14,10 @@ import (
 
 // Document is a parsed file that can be printed again, laid out for reading.
 type Document struct {
-	Tree      *Tree
-	source    string
-	parsed    *js_ast.AST
-	functions []js_ast.Expr
+	Tree       *Tree
+	lineTables func() []sourcemap.LineOffsetTable
+	parsed     *js_ast.AST
+	functions  []js_ast.Expr
 }
 
 // Open parses a file for Format.
@@ -26,10 +27,18 @@ func Open(name, source string) (doc *Document, err error) {
 	if err != nil {
 		return nil, err
 	}
-	d := &Document{source: source, parsed: parsed, functions: make([]js_ast.Expr, 1)}
+	d := &Document{parsed: parsed, functions: make([]js_ast.Expr, 1)}
+	d.lineTables = sync.OnceValue(func() []sourcemap.LineOffsetTable {
+		return sourcemap.GenerateLineOffsetTables(source, parsed.ApproximateLineCount)
+	})
 	c := newConverter(parsed, len(source))
 	c.onFunction = func(e js_ast.Expr) { d.functions = append(d.functions, e) }
 	d.Tree = c.file(int32(len(source)))
+	// Indentation grows with the square of the depth.
+	const usualDepth, allowance = 150, 10_000_000
+	if c.depths > usualDepth*int64(len(d.Tree.Nodes))+allowance {
+		return nil, &Error{Message: "it is nested too deeply to be laid out", TooDeep: true}
+	}
 	for i := range parsed.Parts {
 		c.collect(&parsed.Parts[i].Stmts)
 	}
@@ -61,7 +70,7 @@ func (d *Document) Format(fn int32) (text, mappings string, err error) {
 	out := js_printer.Print(tree, symbols, renamer.NewNoOpRenamer(symbols), js_printer.Options{
 		SourceMap:         config.SourceMapExternalWithoutComment,
 		AddSourceMappings: true,
-		LineOffsetTables:  sourcemap.GenerateLineOffsetTables(d.source, tree.ApproximateLineCount),
+		LineOffsetTables:  d.lineTables(),
 		LegalComments:     config.LegalCommentsInline,
 	})
 	return strings.TrimSuffix(string(out.JS), "\n"), string(out.SourceMapChunk.Buffer.Data), nil
