@@ -5,6 +5,10 @@ import (
 	"os"
 
 	"rea/internal/cli"
+	"rea/internal/proc"
 )
 
-func main() { os.Exit(cli.Main(os.Args[1:])) }
+func main() {
+	proc.RunKeeper()
+	os.Exit(cli.Main(os.Args[1:]))
+}

@@ -4,7 +4,6 @@ import (
 	"bytes"
 	"errors"
 	"os"
-	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -22,33 +21,6 @@ func awaitExit(pid int) bool {
 			return err == nil
 		}
 	}
-}
-
-type status struct {
-	member
-	parent, group, session int
-}
-
-// findStrays returns the living processes outside the leader's group that are in
-// its session, are already known, or descend from any of those.
-func findStrays(leader int, known []member) []member {
-	var owned []status
-	children := map[int][]status{}
-	for _, s := range processTable() {
-		if s.session == leader || slices.Contains(known, s.member) {
-			owned = append(owned, s)
-		} else {
-			children[s.parent] = append(children[s.parent], s)
-		}
-	}
-	var strays []member
-	for i := 0; i < len(owned); i++ {
-		owned = append(owned, children[owned[i].pid]...)
-		if owned[i].group != leader {
-			strays = append(strays, owned[i].member)
-		}
-	}
-	return strays
 }
 
 func processTable() []status {
@@ -90,5 +62,35 @@ func readStatus(pid int, buf []byte) (status, bool) {
 	s.parent, _ = strconv.Atoi(fields[parent])
 	s.group, _ = strconv.Atoi(fields[group])
 	s.session, _ = strconv.Atoi(fields[session])
+	s.dead = fields[0] == "Z"
 	return s, true
+}
+
+// AdoptsOrphans reports whether a [Kept] program can have no descendant that its keeper does not find.
+const AdoptsOrphans = true
+
+func adoptOrphans() error { return unix.Prctl(unix.PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0) }
+
+// self names the running image, even after its file was replaced.
+func self() (string, error) { return "/proc/self/exe", nil }
+
+func commandLine(pid int) []string {
+	file, err := os.Open("/proc/" + strconv.Itoa(pid) + "/cmdline")
+	if err != nil {
+		return nil
+	}
+	defer file.Close()
+	buf := make([]byte, maxCommandBytes)
+	n, _ := file.Read(buf) // a process that has gone has no command
+	if n == 0 {
+		return nil
+	}
+	return strings.Split(strings.TrimRight(string(buf[:n]), "\x00"), "\x00")
+}
+
+// NewestPID returns the process ID that the system gave out last, or 0.
+func NewestPID() int {
+	data, _ := os.ReadFile("/proc/loadavg")
+	pid, _ := strconv.Atoi(strings.TrimSpace(string(data[bytes.LastIndexByte(data, ' ')+1:])))
+	return pid
 }

@@ -2,12 +2,21 @@
 
 package proc
 
-import "syscall"
+import (
+	"os"
+	"syscall"
+)
 
-// Without /proc, the process group is all that is owned.
+// AdoptsOrphans reports whether a [Kept] program can have no descendant that its keeper does not find.
+const AdoptsOrphans = false
+
+func adoptOrphans() error { return nil }
+
+func self() (string, error) { return os.Executable() }
 
 func dieWithParent(*syscall.SysProcAttr) {}
 
 func awaitExit(int) bool { return false }
 
-func findStrays(int, []member) []member { return nil }
+// NewestPID returns the process ID that the system gave out last, or 0.
+func NewestPID() int { return 0 }
