@@ -8,6 +8,8 @@ import (
 	"rea/internal/catalog/javascript"
 	"rea/internal/catalog/managed"
 	"rea/internal/catalog/native"
+	"rea/internal/catalog/process"
+	"rea/internal/catalog/reconstruction"
 	"rea/internal/catalog/workspace"
 )
 
@@ -21,5 +23,7 @@ func All() *define.Catalog {
 		managed.Family(),
 		apple.Family(),
 		artifact.Family(),
+		process.Family(),
+		reconstruction.Family(),
 	)
 }

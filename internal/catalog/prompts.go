@@ -55,5 +55,43 @@ func Prompts() []Prompt {
 3. Read it with analyze_function, and work out which value was wrong.
 4. Follow that value back through procedure_callers, and use trace_call_path to see how input reaches it.
 5. Give the most likely cause and the condition that triggers it. Cite an evidence_id for each step, and say what only a run could confirm.`,
+	}, {
+		Name:        "prepare_bounded_process_capture",
+		Description: "Design and run the smallest capture that answers a question about a program's behaviour.",
+		Arguments: []PromptArgument{
+			{"behavior_question", "What the run should show.", true}, {"executable", "The program to run.", true},
+			{"working_directory", "The folder to run it in.", true}, {"prior_capture_evidence_id", "An earlier capture to compare with.", false},
+		},
+		Steps: `1. A capture runs the program with the user's rights; it is not a sandbox. If you do not know what the program does, read it first with open_binary and trace_feature, and say what it may touch.
+2. Choose the fewest arguments and events that answer behavior_question. Give each input a wait_for with its prompt, end with the input or signal that makes the program exit, and set a short timeout_ms.
+3. Name only the folders that matter in filesystem_observation_paths. Put no secret in environment: it is recorded.
+4. Call capture_process_scenario. If coverage is partial, mend the scenario by what its limitations say.
+5. Capture it again, or take prior_capture_evidence_id, and call compare_process_captures to learn whether the behaviour is repeatable.
+6. Answer with an evidence_id for each claim, and call record_unknown for what the run did not show.`,
+	}, {
+		Name:        "verify_reconstruction",
+		Description: "Check that a rebuilt feature behaves as the original does.",
+		Arguments: []PromptArgument{
+			{"reconstruction_goal", "What was rebuilt, and what must be the same.", true},
+			{"comparison_evidence_id", "A comparison that has been made already.", false}, providerID,
+		},
+		Steps: `1. Split reconstruction_goal into claims that a run can check. Include errors and edge cases; the original's branches, in procedure_pseudo_code, show which there are.
+2. Capture the original for each with capture_process_scenario or capture_browser_scenario. build_reconstruction_obligation_ledger lists what they oblige.
+3. Run the same scenarios on the reconstruction, from the same files. Compare each pair, with the original on the left.
+4. Call verify_reconstruction with a claim for each comparison, comparison_evidence_id included. A failure gives the first difference: mend it and repeat step 3.
+5. Build the ledger again with reconstruction_sha256, and give it to evaluate_reconstruction_coverage.
+6. Report each claim as pass, fail or unknown, with its evidence_id. Never report unknown as a pass, and say which inputs were not tried.`,
+	}, {
+		Name:        "audit_residual_unknowns",
+		Description: "Review the open questions of an investigation, and close those that Evidence answers.",
+		Arguments: []PromptArgument{
+			{"audit_scope", "The feature or conclusion to audit.", true}, {"unknown_id", "One question to start from.", false},
+			{"evidence_id", "One record to start from.", false},
+		},
+		Steps: `1. Call list_unknowns, and get_evidence_bundle with detail summary. Keep what bears on audit_scope.
+2. Read the limitations of the Evidence that the conclusion rests on. Call record_unknown for each gap that has no question yet, and put Evidence that is in doubt in contradicting_evidence_ids.
+3. Take the questions by severity. Run the probe that would answer each, if it is within what the user asked for.
+4. Call update_unknown with the latest revision. Resolve a question as verified only with Evidence that answers it.
+5. Report what was closed, what stays open, and the next probe for each. export_evidence_bundle keeps the questions with the Evidence.`,
 	}}
 }

@@ -160,7 +160,9 @@ func compareCapturesCommand() *cobra.Command {
 
 func (c *console) printCaptureComparison(comparison *process.Comparison) {
 	c.line(statusSpan(comparison.Status))
-	c.table("  ", rowsOf(comparison.Dimensions, func(d process.Dimension) []span { return []span{plain.text(d.Name), statusSpan(d.Status), dim.text(d.Reason)} }))
+	c.table("  ", rowsOf(comparison.Dimensions, func(d process.Dimension) []span {
+		return []span{plain.text(d.Name), statusSpan(d.Status), dim.text(d.Reason)}
+	}))
 	if d := comparison.FirstDifference; d != nil {
 		c.heading(fmt.Sprintf("First difference: %s, %s", d.Dimension, d.Where))
 		for _, line := range d.Before {
@@ -171,7 +173,9 @@ func (c *console) printCaptureComparison(comparison *process.Comparison) {
 	}
 	if len(comparison.Normalized) > 0 {
 		c.heading("Not counted")
-		c.table("  ", rowsOf(comparison.Normalized, func(s process.Substitution) []span { return []span{dim.text(s.Kind), plain.text(s.Left), plain.text(s.Right)} }))
+		c.table("  ", rowsOf(comparison.Normalized, func(s process.Substitution) []span {
+			return []span{dim.text(s.Kind), plain.text(s.Left), plain.text(s.Right)}
+		}))
 	}
 }
 

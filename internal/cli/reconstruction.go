@@ -51,7 +51,9 @@ func verifyCommand() *cobra.Command {
 		}
 		r.set("claims", claims)
 		v, err := showAndReturn(c, "verify_reconstruction", r, func(v *checks.Verification) {
-			c.table("", rowsOf(v.Claims, func(j checks.Judged) []span { return []span{statusSpan(j.Status), bold.text(j.ID), plain.text(j.Reason)} }))
+			c.table("", rowsOf(v.Claims, func(j checks.Judged) []span {
+				return []span{statusSpan(j.Status), bold.text(j.ID), plain.text(j.Reason)}
+			}))
 			c.printTotals(v.Status, v.Summary)
 		})
 		if err == nil && v.Status != reconstruction.Pass {

@@ -27,6 +27,8 @@ func commands() []*cobra.Command {
 		group("apple", appleCommands()...),
 		group("managed", managedCommands()...),
 		group("javascript", javascriptCommands()...),
+		group("runtime", processCommands()...),
+		group("reconstruction", reconstructionCommands()...),
 		group("serve", withHTTP(mcpCommand()), setupCommand("setup"), bridgeCommand()),
 		group("serve", hostCommand(), serversCommand(), secretsCommand(), auditCommand()),
 		group("packages", inspectArtifactCommand(), extractArtifactCommand(), compareArtifactsCommand()),
@@ -57,6 +59,8 @@ func newRoot() *cobra.Command {
 		&cobra.Group{ID: "apple", Title: "Explore Apple's files:"},
 		&cobra.Group{ID: "managed", Title: "Explore a .NET program:"},
 		&cobra.Group{ID: "packages", Title: "Open folders, archives and packages:"},
+		&cobra.Group{ID: "runtime", Title: "Watch programs run:"},
+		&cobra.Group{ID: "reconstruction", Title: "Check a reconstruction:"},
 		&cobra.Group{ID: "serve", Title: "Serve agents:"},
 	)
 	root.AddCommand(commands()...)
@@ -95,6 +99,9 @@ func Main(args []string) int {
 		return exit.code
 	}
 	if cause, ok := errors.AsType[interrupted](context.Cause(ctx)); ok {
+		if failure, ok := errors.AsType[*tool.Error](err); ok && failure.Details != nil {
+			report(cmd, failure) // it holds a partial observation, or says what cleanup left
+		}
 		return 128 + int(cause.signal)
 	}
 	if err == nil {

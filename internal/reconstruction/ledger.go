@@ -117,7 +117,9 @@ func (j *Judge) BuildLedger(ctx context.Context, plan Plan) (*Ledger, error) {
 	return ledger, err
 }
 
-func subjectOf(subject *evidence.Subject) string { return cmp.Or(subject, &evidence.Subject{}).Digest.SHA256 }
+func subjectOf(subject *evidence.Subject) string {
+	return cmp.Or(subject, &evidence.Subject{}).Digest.SHA256
+}
 
 func (j *Judge) derive(ctx context.Context, plan Plan) (obligations []Obligation, _ error) {
 	original, rebuilt := map[string]bool{}, map[string]bool{}
@@ -141,7 +143,9 @@ func (j *Judge) derive(ctx context.Context, plan Plan) (obligations []Obligation
 }
 
 func (p Plan) amend(obligations []Obligation) ([]Obligation, error) {
-	index := func(id string) int { return slices.IndexFunc(obligations, func(o Obligation) bool { return o.ID == id }) }
+	index := func(id string) int {
+		return slices.IndexFunc(obligations, func(o Obligation) bool { return o.ID == id })
+	}
 	for _, r := range p.Reviewed {
 		i := index(r.ID)
 		if i < 0 && r.Statement == "" {
@@ -204,7 +208,9 @@ func programOf(record *evidence.Record) []string {
 	return append([]string{subjectOf(record.Subject)}, capture.Manifest.Files...)
 }
 
-func isOf(record *evidence.Record, digest string) bool { return slices.Contains(programOf(record), strings.ToLower(digest)) }
+func isOf(record *evidence.Record, digest string) bool {
+	return slices.Contains(programOf(record), strings.ToLower(digest))
+}
 
 // sameProgram spots a second run of the original, which shows only that it is repeatable.
 func sameProgram(a, b *evidence.Record) bool {

@@ -86,6 +86,35 @@ type Value struct {
 	Cut    bool    `json:"string_truncated,omitzero"`
 }
 
+// String writes the call as C would.
+func (c Call) String() string {
+	arguments := make([]string, len(c.Arguments))
+	for i, argument := range c.Arguments {
+		arguments[i] = argument.brief()
+	}
+	text := c.Procedure + "(" + strings.Join(arguments, ", ") + ")"
+	if c.Result != nil {
+		return text + " = " + c.Result.brief()
+	} else if !c.Returned {
+		return text + " did not return"
+	}
+	return text
+}
+
+func (v Value) brief() string {
+	text := v.Value
+	if v.String != nil {
+		text = fmt.Sprintf("%q", *v.String)
+	}
+	if v.After != nil {
+		text += fmt.Sprintf(" → %q", *v.After)
+	}
+	if v.Cut {
+		text += "…"
+	}
+	return text
+}
+
 // Signal is one that the program received.
 type Signal struct {
 	Signal  string `json:"signal"`

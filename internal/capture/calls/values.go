@@ -85,7 +85,7 @@ func (t *tracer) arguments(ctx context.Context, s stop, prototype *ctype.Type) (
 		if err != nil {
 			return nil, nil, err
 		}
-		if value.Name = params[i].Name; !mayBeText(typ) || typ != nil && typ.Pointee().IsConst() {
+		if value.Name = params[i].Name; !mayBeText(typ) || isConstText(typ) {
 			raw = 0
 		}
 		values, pointers = append(values, value), append(pointers, raw)
@@ -107,7 +107,8 @@ func (t *tracer) variadic(prototype *ctype.Type, fixed []Value) []ctype.Param {
 		return make([]ctype.Param, max(0, t.request.Registers-len(fixed)))
 	}
 	var params []ctype.Param
-	for _, typ := range ctype.ModelOf(8, false).FormatArguments(prototype.Format.Style, *format) {
+	types, _ := ctype.ModelOf(8, false).FormatArguments(prototype.Format.Style, *format) // a bad format still gives those before its fault
+	for _, typ := range types {
 		if len(params) == most || typ.Size() > 8 {
 			break
 		}
@@ -116,8 +117,11 @@ func (t *tracer) variadic(prototype *ctype.Type, fixed []Value) []ctype.Param {
 	return params
 }
 
-func mayBeText(typ *ctype.Type) bool {
-	return typ == nil || typ.Pointee() != nil && (typ.Pointee().Under().Kind == ctype.Void || typ.Pointee().Size() == 1)
+// mayBeText includes wide integers, since a recovered prototype often has one for a pointer.
+func mayBeText(typ *ctype.Type) bool { return typ == nil || typ.Size() == 8 && !isFloat(typ) }
+
+func isConstText(typ *ctype.Type) bool {
+	return typ != nil && typ.Pointee() != nil && typ.Pointee().Size() == 1 && typ.Pointee().IsConst()
 }
 
 func (t *tracer) value(ctx context.Context, raw uint64, typ *ctype.Type) (v Value, err error) {
@@ -137,7 +141,7 @@ func (t *tracer) value(ctx context.Context, raw uint64, typ *ctype.Type) (v Valu
 		}
 	}
 	if mayBeText(typ) {
-		v.String, v.Cut, err = t.text(ctx, raw, typ != nil && typ.Pointee().Size() == 1 && typ.Pointee().IsConst())
+		v.String, v.Cut, err = t.text(ctx, raw, isConstText(typ))
 	}
 	return v, err
 }

@@ -18,7 +18,7 @@ import (
 // Invocation is how a program is started, apart from which one.
 type Invocation struct {
 	Arguments          []string          `json:"arguments,omitzero" doc:"Passed as they are; no shell reads them."`
-	WorkingDirectory   string            `json:"working_directory,omitzero" default:"."`
+	WorkingDirectory   string            `json:"working_directory,omitzero" default:"." doc:"The folder to run in."`
 	Environment        map[string]string `json:"environment,omitzero" doc:"Added to PATH, HOME, USER, the locale, TERM and a private TMPDIR. Recorded in the Evidence."`
 	InheritEnvironment bool              `json:"inherit_environment,omitzero" doc:"Start from rea's whole environment instead."`
 }
@@ -28,13 +28,13 @@ type Scenario struct {
 	Executable string `json:"executable" min:"1" example:"./program" doc:"A path, or a name on PATH."`
 	Invocation
 	ObservedPaths  []string      `json:"filesystem_observation_paths,omitzero" doc:"Files and folders to compare before and after. Relative ones start from working_directory."`
-	Terminal       Terminal      `json:"terminal,omitzero" default:"{}"`
+	Terminal       Terminal      `json:"terminal,omitzero" default:"{}" doc:"Its size at the start."`
 	Events         []Event       `json:"events,omitzero" doc:"Performed in order."`
-	TimeoutMS      int           `json:"timeout_ms,omitzero" min:"1" max:"3600000" default:"30000"`
+	TimeoutMS      int           `json:"timeout_ms,omitzero" min:"1" max:"3600000" default:"30000" doc:"Stop after this long."`
 	IdleTimeoutMS  int           `json:"idle_timeout_ms,omitzero" min:"1" max:"3600000" default:"30000" doc:"Stop after this long with no output and no event."`
 	SettleMS       *int          `json:"settle_ms,omitzero" min:"0" max:"600000" default:"100" doc:"After the exit, how long descendants may go on."`
 	FinalizationMS int           `json:"finalization_ms,omitzero" min:"0" max:"600000" default:"0" doc:"At a timeout, send SIGTERM and keep watching this long before SIGKILL."`
-	Limits         Limits        `json:"limits,omitzero" default:"{}"`
+	Limits         Limits        `json:"limits,omitzero" default:"{}" doc:"Bounds on what is recorded."`
 	Normalization  Normalization `json:"normalization,omitzero" doc:"The default for later comparisons. The capture itself stays raw."`
 }
 

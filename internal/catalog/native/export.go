@@ -30,6 +30,20 @@ func (n Names) Entry(argument, text string) (entry uint64, name string, err erro
 	return fn.Entry, n.b.procedureName(fn.Entry), nil
 }
 
+// Signature returns the prototype that the decompiler gives a function, the analyst's if there is one, or "".
+func (n Names) Signature(entry uint64) string {
+	fn, _ := n.b.containing(entry)
+	if fn == nil {
+		return ""
+	}
+	quiet := *n.b
+	quiet.call = &define.Call{Session: n.b.call.Session}   // what the pseudocode lacks does not concern the caller
+	if code, _ := quiet.decompileIfAble(fn); code != nil { // without one, registers are shown
+		return code.Signature
+	}
+	return ""
+}
+
 // Around returns the name of the function that holds addr, or "".
 func (n Names) Around(addr uint64) string {
 	if fn, _ := n.b.containing(addr); fn != nil { // a name is only a help

@@ -26,13 +26,16 @@ type CallsArguments struct {
 	Prototypes map[string]string `json:"prototypes,omitzero" doc:"C prototypes, keyed as in procedures, such as \"int f(const char *key, int n)\". Library functions need none."`
 	Executable string            `json:"executable,omitzero" doc:"The program to run, when the open target is a library that it loads."`
 	process.Invocation
-	Stdin          string `json:"stdin,omitzero"`
+	Stdin          string `json:"stdin,omitzero" doc:"What the program reads."`
 	MaxEvents      int    `json:"max_events,omitzero" min:"1" max:"100000" default:"100" doc:"The program is stopped at the next call after this many."`
-	DurationMS     int    `json:"duration_ms,omitzero" min:"1" max:"3600000" default:"30000"`
-	ArgumentCount  int    `json:"argument_count,omitzero" min:"0" max:"16" default:"4" doc:"Arguments to show where there is no prototype."`
-	MaxStringBytes int    `json:"max_string_bytes,omitzero" min:"1" max:"65536" default:"256"`
+	DurationMS     int    `json:"duration_ms,omitzero" min:"1" max:"3600000" default:"30000" doc:"The program is stopped after this long."`
+	ArgumentCount  *int   `json:"argument_count,omitzero" min:"0" max:"16" doc:"Show this many raw arguments instead of following recovered prototypes."`
+	MaxStringBytes int    `json:"max_string_bytes,omitzero" min:"1" max:"65536" default:"256" doc:"The most that is read of each string."`
 	define.Detail
 }
+
+// rawArguments is how many arguments are shown of a function with no prototype.
+const rawArguments = 4
 
 // maxProcedures bounds the breakpoints of one run.
 const maxProcedures = 1000
@@ -57,11 +60,11 @@ func observeCalls() *define.Tool {
 		}
 		module, err := filepath.EvalSymlinks(target.Path)
 		if err != nil {
-			return nil, err
+			return nil, tool.Errorf(tool.UnsupportedTarget, "If it is within an archive, extract it with extract_artifact and open the copy.", "%s is not a file that can be run: %v", target.Name(), err)
 		}
 		request := calls.Request{
 			Invocation: in.Invocation, Executable: cmp.Or(in.Executable, module), Module: module, Architecture: target.Architecture, Functions: functions,
-			Stdin: in.Stdin, MaxEvents: in.MaxEvents, Duration: time.Duration(in.DurationMS) * time.Millisecond, Registers: in.ArgumentCount, StringBytes: in.MaxStringBytes,
+			Stdin: in.Stdin, MaxEvents: in.MaxEvents, Duration: time.Duration(in.DurationMS) * time.Millisecond, Registers: *cmp.Or(in.ArgumentCount, new(rawArguments)), StringBytes: in.MaxStringBytes,
 		}
 		observation, err := calls.Observe(ctx, request, func(addr uint64) (string, bool) {
 			if !target.Image.Mapped(addr) {
@@ -124,8 +127,10 @@ func watched(ctx context.Context, call *define.Call, names native.Names, in Call
 			if _, f.Type, err = ctype.NewScope(library).ParsePrototype(given); err != nil {
 				return nil, tool.BadArgument("prototypes", "Write a C prototype such as int f(const char *key, int n).", "the prototype of %.200q cannot be read: %v", text, err)
 			}
-		} else {
-			f.Type = library.Function(f.Name)
+		} else if f.Type = library.Function(f.Name); f.Type == nil && in.ArgumentCount == nil && !isImport(call.Target.Image, f) {
+			if _, f.Type, err = ctype.NewScope(library).ParsePrototype(names.Signature(f.Address)); err == nil {
+				call.Limit("where no prototype was given it is the decompiler's, which can lack an argument; argument_count shows raw ones")
+			}
 		}
 		if f.Type != nil && !calls.Readable(f.Type.Under()) {
 			f.Type = nil
@@ -138,6 +143,10 @@ func watched(ctx context.Context, call *define.Call, names native.Names, in Call
 		}
 	}
 	return functions, ctx.Err()
+}
+
+func isImport(img *image.Image, f calls.Function) bool {
+	return f.Address == 0 || slices.ContainsFunc(img.Imports(), func(i image.Import) bool { return i.Stub == f.Address })
 }
 
 // locate watches an import at its stub, so that only this file's calls are seen. One that has no stub is left to LLDB.
