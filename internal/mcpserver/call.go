@@ -82,7 +82,11 @@ func reportProgress(ctx context.Context, request *mcp.CallToolRequest) (_ contex
 			outcome = "failed"
 		}
 		if ctx.Err() == nil {
-			send(fmt.Sprintf("%s %s after %d ms", request.Params.Name, outcome, time.Since(start).Milliseconds()))
+			message := fmt.Sprintf("%s %s after %d ms", request.Params.Name, outcome, time.Since(start).Milliseconds())
+			if status := tool.Conclusion(work); status != "" {
+				message += "; " + status
+			}
+			send(message)
 		}
 	}
 }

@@ -47,6 +47,7 @@ const (
 type report struct {
 	Kind    reportKind
 	PID     int
+	Started string
 	Errno   syscall.Errno
 	Exit    Exit
 	Cleanup Cleanup
@@ -119,7 +120,7 @@ func (k *keeper) start(p *Program) bool {
 	}
 	syscall.Close(inputFD)
 	syscall.Close(outputFD)
-	k.send(report{Kind: reportStarted, PID: k.program, Errno: errnoOf(err)})
+	k.send(report{Kind: reportStarted, PID: k.program, Started: startOf(k.program), Errno: errnoOf(err)})
 	return err == nil
 }
 

@@ -61,19 +61,31 @@ func Keep(program Program, input, output *os.File) (*Kept, error) {
 		k.Close()
 		return nil, err
 	}
-	select {
-	case r := <-started:
-		if k.PID = r.PID; r.Errno == 0 {
-			return k, nil
-		}
-		err = &fs.PathError{Op: "run", Path: program.Path, Err: r.Errno}
-	case <-k.Gone:
-		err = errors.New("the keeper ended before the program started")
-	case <-time.After(answerLimit):
-		err = errors.New("the keeper did not start the program in time")
+	r := k.awaitStart(started)
+	if r.Errno != 0 {
+		k.Close()
+		return nil, &fs.PathError{Op: "run", Path: program.Path, Err: r.Errno}
 	}
-	k.Close()
-	return nil, err
+	k.PID, k.seen = r.PID, []member{{r.PID, r.Started}}
+	return k, nil
+}
+
+// awaitStart returns an empty report if the keeper died first. The program may have run and killed it, so the caller goes on, and sees Gone.
+func (k *Kept) awaitStart(started <-chan report) report {
+	ticks := time.NewTicker(100 * time.Millisecond)
+	defer ticks.Stop()
+	for deadline := time.Now().Add(answerLimit); time.Now().Before(deadline); k.wake() {
+		select {
+		case r := <-started:
+			return r
+		case <-k.Gone:
+			if len(started) == 0 {
+				return report{}
+			}
+		case <-ticks.C:
+		}
+	}
+	return report{Errno: syscall.ETIMEDOUT}
 }
 
 func (k *Kept) startKeeper(input, output *os.File) (reports *os.File, err error) {

@@ -94,3 +94,8 @@ func NewestPID() int {
 	pid, _ := strconv.Atoi(strings.TrimSpace(string(data[bytes.LastIndexByte(data, ' ')+1:])))
 	return pid
 }
+
+func startOf(pid int) string {
+	s, _ := readStatus(pid, make([]byte, 1024))
+	return s.started
+}

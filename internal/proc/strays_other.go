@@ -20,3 +20,12 @@ func awaitExit(int) bool { return false }
 
 // NewestPID returns the process ID that the system gave out last, or 0.
 func NewestPID() int { return 0 }
+
+func startOf(pid int) string {
+	for _, s := range processTable() {
+		if s.pid == pid {
+			return s.started
+		}
+	}
+	return ""
+}

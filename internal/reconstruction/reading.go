@@ -112,12 +112,14 @@ func flawOf(record *evidence.Record) string {
 		return status != "" && status != "complete"
 	}
 	contradictions, _ := strconv.Atoi(string(tool.Members(result.Get("summary")).Get("contradiction")))
+	// A function's callers are never all known, and no comparison looks at them.
+	related := record.Coverage == nil || record.Coverage.Status == "complete" || record.Operation == "analyze_function"
 	switch {
 	case record.Authority == evidence.AnalystInference || record.Confidence == evidence.Inferred && !IsComparison(record.Operation):
 		return "is an inference"
 	case contradictions > 0 || len(tool.Elements(result.Get("integrity_contradictions")))+len(tool.Elements(result.Get("contradictions"))) > 0:
 		return "holds an integrity contradiction"
-	case partial("coverage") || partial("completeness") || string(result.Get("truncated")) == "true" || record.Coverage != nil && record.Coverage.Status != "complete":
+	case partial("coverage") || partial("completeness") || string(result.Get("truncated")) == "true" || !related:
 		return "is partial"
 	}
 	return ""

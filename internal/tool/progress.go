@@ -17,6 +17,7 @@ type progress struct {
 	last    time.Time
 	stopped bool
 	send    func(message string)
+	final   string
 }
 
 // WithProgress passes what the work under ctx reports to send, one message at
@@ -42,6 +43,26 @@ func Report(ctx context.Context, format string, args ...any) {
 	}
 	p.send(fmt.Sprintf(format, args...))
 	p.last = time.Now()
+}
+
+// Conclude keeps a status for the terminal update, which the rate never holds back.
+func Conclude(ctx context.Context, status string) {
+	if p, ok := ctx.Value(progressKey{}).(*progress); ok {
+		p.mu.Lock()
+		defer p.mu.Unlock()
+		p.final = status
+	}
+}
+
+// Conclusion returns what Conclude kept, or "".
+func Conclusion(ctx context.Context) string {
+	p, ok := ctx.Value(progressKey{}).(*progress)
+	if !ok {
+		return ""
+	}
+	p.mu.Lock()
+	defer p.mu.Unlock()
+	return p.final
 }
 
 // Counter adapts Report to the callback that analysers take. A total of 0 is unknown.

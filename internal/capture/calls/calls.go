@@ -173,7 +173,6 @@ func Observe(ctx context.Context, request Request, places Places, progress func(
 	o.Cleanup = process.CleanupOf(d.close())
 	device.Close()
 	output(o)
-	progress("finished, cleanup " + o.Cleanup.Status)
 	return o, err
 }
 

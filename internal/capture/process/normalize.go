@@ -197,9 +197,12 @@ func isDigit(r rune) bool { return '0' <= r && r <= '9' }
 
 // isPID accepts a process that was seen, or an ID given out during the run, for one too short-lived to be seen.
 func (s *side) isPID(text, line string) bool {
-	const unlikelyByChance = 1000
+	const unlikelyByChance, highestPID = 1000, 1 << 22
 	pid, err := strconv.Atoi(text)
 	during := s.PID < pid && pid <= s.NewestPID
+	if s.NewestPID != 0 && s.NewestPID < s.PID { // the IDs wrapped around
+		during = s.PID < pid && pid <= highestPID || 1 < pid && pid <= s.NewestPID
+	}
 	return err == nil && (s.pids[pid] || during && (pid >= unlikelyByChance || aboutProcess().MatchString(line)))
 }
 

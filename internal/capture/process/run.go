@@ -79,7 +79,6 @@ func Run(ctx context.Context, s Scenario, progress func(string)) (*Capture, erro
 	if err != nil && len(s.ObservedPaths) > 0 {
 		c.Coverage.Lacks("the observed paths were not read again")
 	}
-	r.report("finished, cleanup " + c.Cleanup.Status)
 	return c, err
 }
 
@@ -362,7 +361,7 @@ func (r *run) explain(failure error) {
 	case c.Exit.Reason == Idle:
 		c.Coverage.Lacks("the program was silent for idle_timeout_ms (%d), and was stopped", r.IdleTimeoutMS)
 	case c.Settlement == "alive_at_deadline":
-		c.Coverage.Lacks("%d descendants were still running settle_ms (%d) after the exit, and were killed", c.Cleanup.ProcessesEnded, *r.SettleMS)
+		c.Coverage.Lacks("descendants were still running settle_ms (%d) after the exit, so rea killed %d", *r.SettleMS, c.Cleanup.ProcessesEnded)
 	}
 	if r.next < len(r.Events) && c.Exit.Reason != Exited {
 		c.Coverage.Lacks("event %d and those after it were not reached (it waits for %.80s)", r.next,

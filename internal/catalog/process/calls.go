@@ -77,7 +77,7 @@ func observeCalls() *define.Tool {
 		}
 		replayed(call, observation.Coverage)
 		call.Limit("calls in child processes, and calls that the compiler inlined, are not seen")
-		return observation, failure(err, observation.Cleanup, observation)
+		return observation, conclude(ctx, err, observation.Cleanup, observation)
 	}).When(hasLLDB)
 }
 

@@ -49,7 +49,7 @@ func captureScenario() *define.Tool {
 		if capture == nil {
 			return nil, refusal(err)
 		}
-		if err := failure(err, capture.Cleanup, capture); err != nil {
+		if err := conclude(ctx, err, capture.Cleanup, capture); err != nil {
 			return nil, err
 		}
 		m := &capture.Manifest
@@ -98,8 +98,9 @@ type FailureDetails struct {
 	Execution string          `json:"execution_failure,omitzero"`
 }
 
-// failure returns the error of a run that had started, or nil if there is none.
-func failure(cause error, cleanup process.Cleanup, observation any) error {
+// conclude reports the cleanup of a run that had started, and returns its error, or nil if there is none.
+func conclude(ctx context.Context, cause error, cleanup process.Cleanup, observation any) error {
+	tool.Conclude(ctx, "cleanup "+cleanup.Status)
 	details := FailureDetails{Partial: observation, Cleanup: cleanup, Resources: cleanup.Resources}
 	switch {
 	case len(cleanup.Resources) > 0:
