@@ -43,6 +43,8 @@ require (
 	github.com/zalando/go-keyring v0.2.8 // indirect
 	github.com/chromedp/cdproto v0.160.1 // indirect
 	github.com/chromedp/chromedp v0.24.0 // indirect
+	github.com/chromedp/cdproto v0.160.1
+	github.com/chromedp/chromedp v0.24.0
 )
 
 require (

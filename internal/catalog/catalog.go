@@ -4,6 +4,7 @@ package catalog
 import (
 	"rea/internal/catalog/apple"
 	"rea/internal/catalog/artifact"
+	"rea/internal/catalog/browser"
 	"rea/internal/catalog/define"
 	"rea/internal/catalog/javascript"
 	"rea/internal/catalog/managed"
@@ -22,6 +23,7 @@ func All() *define.Catalog {
 		javascript.Family(),
 		managed.Family(),
 		apple.Family(),
+		browser.Family(),
 		artifact.Family(),
 		process.Family(),
 		reconstruction.Family(),

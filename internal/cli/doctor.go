@@ -49,7 +49,7 @@ func judge(name, detail string, err error) finding {
 
 func doctorCommand() *cobra.Command {
 	return command(&cobra.Command{Use: "doctor", Short: "Check the data folder, the settings, the engines and the clients", Args: cobra.NoArgs}, func(c *console, _ []string) error {
-		return c.diagnose(slices.Concat([]finding{c.checkDatabase(), checkSettings()}, c.checkProviders(), c.checkClients(nil)))
+		return c.diagnose(slices.Concat([]finding{c.checkDatabase(), checkSettings(), checkBrowser()}, c.checkProviders(), c.checkClients(nil)))
 	})
 }
 

@@ -29,6 +29,7 @@ func commands() []*cobra.Command {
 		group("javascript", javascriptCommands()...),
 		group("runtime", processCommands()...),
 		group("reconstruction", reconstructionCommands()...),
+		group("web", browserCommands()...),
 		group("serve", withHTTP(mcpCommand()), setupCommand("setup"), bridgeCommand()),
 		group("serve", hostCommand(), serversCommand(), secretsCommand(), auditCommand()),
 		group("packages", inspectArtifactCommand(), extractArtifactCommand(), compareArtifactsCommand()),
@@ -61,6 +62,7 @@ func newRoot() *cobra.Command {
 		&cobra.Group{ID: "packages", Title: "Open folders, archives and packages:"},
 		&cobra.Group{ID: "runtime", Title: "Watch programs run:"},
 		&cobra.Group{ID: "reconstruction", Title: "Check a reconstruction:"},
+		&cobra.Group{ID: "web", Title: "Watch web pages and Electron:"},
 		&cobra.Group{ID: "serve", Title: "Serve agents:"},
 	)
 	root.AddCommand(commands()...)

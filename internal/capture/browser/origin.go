@@ -57,7 +57,9 @@ func (o origins) allows(address string) bool {
 }
 
 // allowsWithin is allows for what an allowed page holds, where about: and data: URLs are the page's own.
-func (o origins) allowsWithin(address string) bool { return originOf(address) == "" || o.allows(address) }
+func (o origins) allowsWithin(address string) bool {
+	return originOf(address) == "" || o.allows(address)
+}
 
 // resolverRules is a flag that keeps a browser from reaching other hosts, by
 // the ways that cannot be intercepted too: WebSockets, prefetching, its own services.

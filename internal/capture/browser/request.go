@@ -65,9 +65,9 @@ type Selection struct {
 
 // Plan is what scenarios in a browser and in Electron have in common.
 type Plan struct {
-	Actions         []Action  `json:"actions,omitzero" max:"200"`
-	Secrets         []Secret  `json:"secrets,omitzero"`
-	Capture         Selection `json:"capture,omitzero" default:"{}"`
+	Actions         []Action  `json:"actions,omitzero" max:"200" doc:"What to do, in order. The page is recorded after each."`
+	Secrets         []Secret  `json:"secrets,omitzero" doc:"Values from rea's environment that actions may use. They are removed from all that is recorded."`
+	Capture         Selection `json:"capture,omitzero" default:"{}" doc:"What to record."`
 	AllowedOrigins  []string  `json:"allowed_origins,omitzero" doc:"Block requests to all other origins, and record nothing of them. Empty means no filter."`
 	TimeoutMS       int       `json:"timeout_ms,omitzero" default:"120000" min:"1" max:"3600000" doc:"For the whole scenario."`
 	ActionTimeoutMS int       `json:"action_timeout_ms,omitzero" default:"15000" min:"1" max:"3600000" doc:"For each action, and for each record of the page."`
@@ -127,11 +127,11 @@ type Seed struct {
 
 // WebRequest is a scenario in a browser.
 type WebRequest struct {
-	Browser  Source   `json:"browser,omitzero" default:"{}"`
+	Browser  Source   `json:"browser,omitzero" default:"{}" doc:"The browser to start, or the page to attach to."`
 	StartURL *Address `json:"start_url,omitzero" doc:"Where to begin. With connect it may be left out, to begin where the page is."`
 	Plan
-	Environment Environment `json:"environment,omitzero" default:"{}"`
-	Storage     Seed        `json:"storage,omitzero"`
+	Environment Environment `json:"environment,omitzero" default:"{}" doc:"What is held fixed, so that two runs can be equal."`
+	Storage     Seed        `json:"storage,omitzero" doc:"Cookies and storage to start with."`
 }
 
 // ElectronRequest is a scenario in an Electron application.
@@ -139,6 +139,6 @@ type ElectronRequest struct {
 	ExecutablePath  Text   `json:"executable_path" min:"1" doc:"A packaged application, or the electron program."`
 	ApplicationPath Text   `json:"application_path,omitzero" doc:"For the electron program: the folder, ASAR or script to run."`
 	ApplicationRoot Text   `json:"application_root,omitzero" doc:"The folder to run in."`
-	Args            []Text `json:"args,omitzero"`
+	Args            []Text `json:"args,omitzero" doc:"The application's arguments."`
 	Plan
 }

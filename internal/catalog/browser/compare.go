@@ -18,9 +18,9 @@ type Passive struct {
 // CompareArguments are the arguments of compare_web_captures: the first two, or the last three.
 type CompareArguments struct {
 	Before         *Passive                   `json:"before,omitzero" doc:"With after, and nothing else."`
-	After          *Passive                   `json:"after,omitzero"`
+	After          *Passive                   `json:"after,omitzero" doc:"With before."`
 	BeforeScenario *Supplied[browser.Capture] `json:"before_scenario,omitzero" doc:"With after_scenario: from capture_browser_scenario or capture_electron_scenario."`
-	AfterScenario  *Supplied[browser.Capture] `json:"after_scenario,omitzero"`
+	AfterScenario  *Supplied[browser.Capture] `json:"after_scenario,omitzero" doc:"With before_scenario."`
 	Normalization  *compare.Normalization     `json:"normalization,omitzero" doc:"For scenarios: text to replace on both sides, such as times."`
 }
 

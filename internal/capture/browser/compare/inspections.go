@@ -68,7 +68,9 @@ func scriptView(in *browser.Inspection) view {
 }
 
 func resourceView(in *browser.Inspection) view {
-	return viewOf(in.Resources, func(r browser.Resource) string { return fmt.Sprintf("%s %s %s failed=%t", r.Type, r.URL, r.MIMEType, r.Failed) })
+	return viewOf(in.Resources, func(r browser.Resource) string {
+		return fmt.Sprintf("%s %s %s failed=%t", r.Type, r.URL, r.MIMEType, r.Failed)
+	})
 }
 
 func toolView(tools *browser.Tools) view {

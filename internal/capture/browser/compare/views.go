@@ -76,3 +76,6 @@ func eventView(events []browser.Event, step, family string) view {
 	}
 	return viewOf(events, EventLine)
 }
+
+// StorageLines words what is stored, an item to a line.
+func StorageLines(s *browser.Storage) []string { return *storageView(s) }
