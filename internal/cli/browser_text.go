@@ -115,7 +115,16 @@ func (c *console) webCapture(capture *browser.Capture) {
 
 func (c *console) webComparison(result *compare.Comparison) {
 	c.line(webStatus(result.OverallStatus), plain.of("  %s", result.FirstDifference))
+	var dimensions []compare.Dimension
+	for _, step := range result.Steps {
+		dimensions = append(dimensions, step.Differences...)
+	}
 	for _, d := range result.Dimensions {
+		if result.Steps == nil || d.Name == "scenario" || d.Name == "completeness" {
+			dimensions = append(dimensions, d)
+		}
+	}
+	for _, d := range dimensions {
 		if d.Status != compare.Unchanged {
 			c.line()
 			c.line(bold.text(strings.TrimSpace(d.StepID+" "+d.Name)+"  "), webStatus(d.Status), plain.of("  %s", d.Reason))

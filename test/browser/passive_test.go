@@ -114,6 +114,12 @@ func TestAnOpenPage(t *testing.T) {
 	c.Fail(tool.AccessDenied, "inspect_web_page", page("allowed_origins", []string{other.URL}))
 	contains(t, c.Call("list_browser_targets", args{"cdp_endpoint": endpoint, "allowed_origins": []string{other.URL}}).Value, `"targets":[]`)
 	c.Fail(tool.TargetUnavailable, "inspect_web_page", page("target_id", "absent"))
+
+	c.Call("capture_browser_scenario", patient(args{
+		"browser": args{"cdp_endpoint": endpoint, "target_id": targets[0].TargetID}, "start_url": args{"url": site.URL + "/trouble.html"},
+		"actions": []args{{"action": "click", "selector": "#hang", "timeout_ms": 1500}}, "capture": args{"after_each_step": []string{}},
+	}))
+	contains(t, c.Call("inspect_web_page", page("timeout_ms", 1, "observation_ms", 0)).Value, `"status":"partial"`, "the page does not answer")
 }
 
 // Each of these is refused from its text alone: no name is resolved, and no connection is made.

@@ -178,7 +178,7 @@ func TestTroubleGivesAPartialCapture(t *testing.T) {
 		statuses, says string
 	}{
 		"restless": {args{"actions": []args{click("#restless")}, "settle_timeout_ms": 500}, " unsettled", "did not settle"},
-		"hang":     {args{"actions": []args{{"action": "click", "selector": "#hang", "timeout_ms": 1000}, click("#flood")}, "action_timeout_ms": 8000, "capture": args{"after_each_step": []string{}}}, " failed skipped", "ran out"},
+		"hang":     {args{"actions": []args{{"action": "click", "selector": "#hang", "timeout_ms": 1000}, click("#flood")}, "capture": args{"after_each_step": []string{}}}, " failed skipped", "ran out"},
 		"crash":    {args{"actions": []args{click("#flood"), click("#crash"), click("#flood")}, "browser": args{"args": []string{"--js-flags=--max-old-space-size=64"}}}, "completed completed crashed skipped", "events after the first 5000"},
 	} {
 		test.scenario["start_url"] = args{"url": site.URL + "/trouble.html"}
@@ -188,6 +188,9 @@ func TestTroubleGivesAPartialCapture(t *testing.T) {
 		}
 		contains(t, reply.Record.Limitations, test.says)
 		contains(t, c.Call("compare_web_captures", args{"before_scenario": reply.Ref(), "after_scenario": reply.Ref()}).Value, `"overall_status":"unknown"`)
+		if name == "restless" {
+			contains(t, c.Call("compare_web_screenshots", args{"before": reply.Ref(), "after": reply.Ref()}).Value, `"overall_status":"unknown"`)
+		}
 	}
 }
 

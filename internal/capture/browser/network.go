@@ -202,12 +202,14 @@ func (r *recorder) busy() (activity int, waiting string) {
 	r.mu.Lock()
 	defer r.mu.Unlock()
 	for _, q := range r.requests {
-		if q.heard.IsZero() || time.Since(q.heard) < streamPause {
+		if (q.heard.IsZero() || time.Since(q.heard) < streamPause) && q.session.Err() == nil {
 			return r.activity, "a request is still open"
 		}
 	}
-	if len(r.loading) > 0 {
-		return r.activity, "a frame is still loading"
+	for _, session := range r.loading {
+		if session.Err() == nil { // a window that has closed never finishes
+			return r.activity, "a frame is still loading"
+		}
 	}
 	return r.activity, ""
 }

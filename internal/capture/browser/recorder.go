@@ -49,7 +49,7 @@ type recorder struct {
 	seeding  bool
 	// activity counts the events that show that the page is not at rest.
 	activity int
-	loading  map[cdp.FrameID]bool
+	loading  map[cdp.FrameID]devtools.Session
 	requests map[network.RequestID]*request
 	sockets  map[network.RequestID]Text
 	finished []*request // those whose bodies are still to be read
@@ -79,7 +79,7 @@ type parsedScript struct {
 
 func newRecorder(filter origins) *recorder {
 	return &recorder{
-		filter: filter, secrets: new(redact.Redactor), loading: map[cdp.FrameID]bool{}, requests: map[network.RequestID]*request{},
+		filter: filter, secrets: new(redact.Redactor), loading: map[cdp.FrameID]devtools.Session{}, requests: map[network.RequestID]*request{},
 		sockets: map[network.RequestID]Text{}, contexts: map[contextKey]scriptContext{}, hosts: map[string]bool{},
 	}
 }
@@ -164,7 +164,7 @@ func (r *recorder) onPage(e devtools.Event) {
 	case "Runtime.exceptionThrown":
 		on(r, e, r.thrown)
 	case "Page.frameStartedLoading", "Page.frameStoppedLoading", "Page.frameDetached":
-		on(r, e, func(_ devtools.Session, p *page.EventFrameStartedLoading) { r.frameChanged(p.FrameID, e.Method) })
+		on(r, e, func(s devtools.Session, p *page.EventFrameStartedLoading) { r.frameChanged(s, p.FrameID, e.Method) })
 	case "Page.frameNavigated":
 		on(r, e, r.navigated)
 	case "Page.javascriptDialogOpening":
@@ -256,12 +256,12 @@ func describe(value *runtime.RemoteObject) string {
 	return "{" + text + "}"
 }
 
-func (r *recorder) frameChanged(frame cdp.FrameID, method string) {
+func (r *recorder) frameChanged(s devtools.Session, frame cdp.FrameID, method string) {
 	r.activity++
 	delete(r.loading, frame)
 	switch method {
 	case "Page.frameStartedLoading":
-		r.loading[frame] = true
+		r.loading[frame] = s
 	case "Page.frameDetached":
 		r.abandon(frame, "")
 	}

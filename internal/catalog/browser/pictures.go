@@ -2,6 +2,7 @@ package browser
 
 import (
 	"bytes"
+	"cmp"
 	"context"
 	"errors"
 	"io"
@@ -70,7 +71,7 @@ func compareScreenshots() *define.Tool {
 		if err != nil {
 			return nil, err
 		}
-		difference, draw, err := compare.Pictures(ctx, before, after, in.ChannelThreshold)
+		difference, draw, err := compare.Pictures(ctx, before.Picture, after.Picture, in.ChannelThreshold)
 		if err != nil {
 			return nil, err
 		}
@@ -78,14 +79,24 @@ func compareScreenshots() *define.Tool {
 		if err != nil {
 			return nil, err
 		}
+		if (before.partial || after.partial) && difference.OverallStatus == compare.Unchanged {
+			difference.OverallStatus = compare.Unknown
+		}
 		attach(call, picture)
 		call.Parameters = in
 		return &PictureComparison{*difference, picture.SHA256}, nil
 	})
 }
 
+// given is a picture, and whether the capture that it is from lacks something.
+type given struct {
+	*browser.Picture
+	partial bool
+}
+
 // read returns the picture, and replaces the argument by a reference to it.
-func (p *PictureSource) read(ctx context.Context, call *define.Call, argument, step string) (picture *browser.Picture, err error) {
+func (p *PictureSource) read(ctx context.Context, call *define.Call, argument, step string) (_ *given, err error) {
+	var picture *browser.Picture
 	members := tool.Members(p.Members)
 	switch {
 	case members.Get("kind") != nil || members.Get("evidence_id") != nil:
@@ -104,7 +115,7 @@ func (p *PictureSource) read(ctx context.Context, call *define.Call, argument, s
 	}
 	p.Members = jsontext.Value(`{"sha256":"` + picture.SHA256 + `"}`)
 	vouchless(call, argument)
-	return picture, nil
+	return &given{Picture: picture}, nil
 }
 
 // screenshotOf finds the record of this session that a picture came from.
@@ -122,12 +133,12 @@ func screenshotOf(call *define.Call, picture *browser.Picture) (evidence.Source,
 }
 
 func decodePicture(argument string, value jsontext.Value) (*browser.Picture, error) {
-	var given browser.Picture
-	if json.Unmarshal(value, &given) != nil || given.Data == nil {
+	var sent browser.Picture
+	if json.Unmarshal(value, &sent) != nil || sent.Data == nil {
 		return nil, tool.BadArgument(argument, PictureSource{}.JSONSchema().Description, "%s has no valid data_base64, path or Evidence", argument)
 	}
-	picture, err := browser.NewPicture(given.Data)
-	if err == nil && given.SHA256 != "" && given.SHA256 != picture.SHA256 {
+	picture, err := browser.NewPicture(sent.Data)
+	if err == nil && sent.SHA256 != "" && sent.SHA256 != picture.SHA256 {
 		return nil, tool.Errorf(tool.ArtifactIntegrityMismatch, "Pass the artifact unchanged, or its Evidence.", "the data of %s does not have its sha256", argument)
 	}
 	return picture, err
@@ -153,7 +164,7 @@ func readPicture(path string) (*browser.Picture, error) {
 	return browser.NewPicture(data)
 }
 
-func (p *PictureSource) readEvidence(ctx context.Context, call *define.Call, argument, step string) (*browser.Picture, error) {
+func (p *PictureSource) readEvidence(ctx context.Context, call *define.Call, argument, step string) (*given, error) {
 	record, err := call.Use(ctx, evidence.Source(*p), Screenshot, WebScenario, ElectronCapture)
 	if err != nil {
 		return nil, err
@@ -169,10 +180,8 @@ func (p *PictureSource) readEvidence(ctx context.Context, call *define.Call, arg
 	if step != "" {
 		capture.Steps = slices.DeleteFunc(capture.Steps, func(s browser.Step) bool { return s.StepID != step })
 	}
-	if picture := lastPicture(&capture); picture != nil {
-		return picture, nil
-	} else if shot.Artifact != nil {
-		return shot.Artifact, nil
+	if picture := cmp.Or(lastPicture(&capture), shot.Artifact); picture != nil {
+		return &given{picture, len(shot.Completeness.Gaps) > 0}, nil
 	}
 	return nil, tool.BadArgument(argument, "Give the step_id of a step that has a screenshot.", "%s has no such screenshot", argument)
 }

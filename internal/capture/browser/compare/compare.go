@@ -41,6 +41,8 @@ type Dimension struct {
 type StepVerdict struct {
 	StepID string `json:"step_id"`
 	Status string `json:"status" enum:"unchanged,changed,unknown"`
+	// Differences are its dimensions that are changed or unknown.
+	Differences []Dimension `json:"differences,omitempty"`
 }
 
 // Comparison is the verdict on two records.
@@ -48,7 +50,8 @@ type Comparison struct {
 	OverallStatus   string        `json:"overall_status" enum:"unchanged,changed,unknown"`
 	FirstDifference string        `json:"first_difference,omitzero"`
 	Steps           []StepVerdict `json:"steps,omitzero"`
-	Dimensions      []Dimension   `json:"dimensions"`
+	// Dimensions has each name once. With steps it is the worst verdict, from the first step that has it.
+	Dimensions []Dimension `json:"dimensions"`
 }
 
 // Rule replaces text that differs from run to run, on both sides.

@@ -26,7 +26,7 @@ type Box struct {
 
 // Difference is how two pictures differ. They are laid over each other at the top left, and a pixel that only one has is changed.
 type Difference struct {
-	OverallStatus   string  `json:"overall_status" enum:"unchanged,changed"`
+	OverallStatus   string  `json:"overall_status" enum:"unchanged,changed,unknown"`
 	FirstDifference string  `json:"first_difference,omitzero"`
 	Before          Size    `json:"before"`
 	After           Size    `json:"after"`

@@ -28,11 +28,33 @@ func Scenarios(ctx context.Context, before, after *browser.Capture, normalizatio
 		if err := c.compareStep(ctx, before, after, i); err != nil {
 			return nil, err
 		}
-		steps = append(steps, StepVerdict{c.step, worst(c.dimensions[first:])})
+		differences := slices.DeleteFunc(slices.Clone(c.dimensions[first:]), func(d Dimension) bool { return d.Status == Unchanged })
+		steps = append(steps, StepVerdict{c.step, worst(differences), differences})
 	}
 	result := c.result()
-	result.Steps = steps
+	result.Steps, result.Dimensions = steps, acrossSteps(result.Dimensions)
 	return result, ctx.Err()
+}
+
+// acrossSteps sums up each facet. It is only unchanged if every step could be compared.
+func acrossSteps(dimensions []Dimension) (summed []Dimension) {
+	whole := !slices.ContainsFunc(dimensions, func(d Dimension) bool { return d.Name == "outcome" || d.Name == "scenario" })
+	for _, d := range dimensions {
+		if d.Status == Changed {
+			d.Reason = d.describe()
+		}
+		if d.Diff = ""; d.Status == Unchanged {
+			if d.StepID = ""; !whole {
+				d.Status, d.Reason = Unknown, "not every step could be compared"
+			}
+		}
+		if i := slices.IndexFunc(summed, func(s Dimension) bool { return s.Name == d.Name }); i < 0 {
+			summed = append(summed, d)
+		} else if worst([]Dimension{summed[i], d}) != summed[i].Status {
+			summed[i] = d
+		}
+	}
+	return summed
 }
 
 func (c *comparer) compareStep(ctx context.Context, before, after *browser.Capture, i int) error {
@@ -46,7 +68,7 @@ func (c *comparer) compareStep(ctx context.Context, before, after *browser.Captu
 	c.lines(browser.FacetAccessibility, outlineView(a.Accessibility), outlineView(b.Accessibility))
 	for _, family := range slices.Compact(slices.Sorted(slices.Values(slices.Concat(before.Scenario.Events, after.Scenario.Events)))) {
 		x, y := eventView(before.Events, c.step, family), eventView(after.Events, c.step, family)
-		if c.inBoth(family, slices.Contains(before.Scenario.Events, family), slices.Contains(after.Scenario.Events, family)) && len(*x)+len(*y) > 0 {
+		if c.inBoth(family, slices.Contains(before.Scenario.Events, family), slices.Contains(after.Scenario.Events, family)) {
 			c.lines(family, x, y)
 		}
 	}
