@@ -96,6 +96,7 @@ func targetCommand(cmd *cobra.Command, work func(c *console, args []string) erro
 		if err := c.openBinary(args[0]); err != nil {
 			return err
 		}
+		c.noteManaged(args[0])
 		return work(c, args[1:])
 	}, formats...))
 }

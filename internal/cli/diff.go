@@ -13,6 +13,9 @@ func diffCommand() *cobra.Command {
 		Use: "diff OLD NEW [NAME|ADDRESS]", Short: "Show what changed between two builds, function by function",
 		Example: "  rea diff libfoo-1.0.so libfoo-1.1.so --list\n  rea diff libfoo-1.0.so libfoo-1.1.so parse_header", Args: cobra.RangeArgs(2, 3),
 	}, func(c *console, args []string) error {
+		if c.holdsOnlyIL(args[0]) && c.holdsOnlyIL(args[1]) {
+			return c.compareManaged(args, "")
+		}
 		in := native.MatchArguments{LeftPath: args[0], RightPath: args[1], Architecture: c.flag("arch"), Diff: "pseudocode", Paging: c.paging()}
 		if len(args) == 3 {
 			in.Procedure = args[2]

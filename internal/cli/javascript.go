@@ -62,6 +62,9 @@ func (c *console) application(path string) (evidence.Source, error) {
 	if isJSONFile(path) {
 		return evidence.SourceFile(path, ""), nil
 	}
+	if c.managedKind(path).HasIL() {
+		return c.managedGraph(path)
+	}
 	reply, err := c.call(js.Analyze, js.AnalyzeArguments{InputPath: path, Policy: c.policy()})
 	if err != nil {
 		return evidence.Source{}, err

@@ -10,7 +10,6 @@ import (
 	"rea/internal/catalog/managed"
 	"rea/internal/catalog/native"
 	"rea/internal/dotnet"
-	"rea/internal/evidence"
 	"rea/internal/tool"
 )
 
@@ -119,6 +118,8 @@ func managedCommandFor(step native.Step) string {
 		name, last = "il", " "+shellWord(step.Arguments["method"])
 	case step.Tool == managed.InspectMembers:
 		name = "members"
+	case step.Tool == managed.InspectBoundaries:
+		name = "pinvokes"
 	}
 	for _, flag := range [...]string{"uses", "assembly"} {
 		if value := step.Arguments[flag]; value != "" {
@@ -272,13 +273,15 @@ func (c *console) managedBoundary(b dotnet.Boundary) {
 func managedCompareCommand() *cobra.Command {
 	return withPattern(command(&cobra.Command{
 		Use: "compare-managed-members OLD NEW [PATTERN]", Short: "Show the members and IL that differ between two builds", Args: cobra.RangeArgs(2, 3),
-	}, func(c *console, args []string) error {
-		in := managed.CompareArguments{
-			LeftPath: args[0], RightPath: args[1], Assembly: c.flag("assembly"), Pattern: argumentAt(args, 2),
-			Matching: c.managedMatching(), Paging: c.paging(), Detail: c.detail(),
-		}
-		return show(c, managed.CompareMembers, in, c.managedComparison)
-	}))
+	}, func(c *console, args []string) error { return c.compareManaged(args, c.flag("assembly")) }))
+}
+
+func (c *console) compareManaged(args []string, assembly string) error {
+	in := managed.CompareArguments{
+		LeftPath: args[0], RightPath: args[1], Assembly: assembly, Pattern: argumentAt(args, 2),
+		Matching: c.managedMatching(), Paging: c.paging(), Detail: c.detail(),
+	}
+	return show(c, managed.CompareMembers, in, c.managedComparison)
 }
 
 func (c *console) managedComparison(r *managed.Comparison) {
@@ -290,8 +293,19 @@ func (c *console) managedComparison(r *managed.Comparison) {
 	for _, name := range r.AddedReferences {
 		c.line(green.text("+ reference " + name))
 	}
+	var previous dotnet.Change
 	for _, change := range r.Items {
-		c.heading(change.Status + " " + change.Kind + " " + change.Name)
+		title := change.Status + " " + change.Kind + " " + change.Name
+		if change.Aspects == nil || c.flag("list") == "true" {
+			if previous.Aspects != nil && c.flag("list") != "true" {
+				c.line()
+			}
+			c.line(map[string]style{"added": green, "removed": red, "changed": yellow}[change.Status].text(title))
+			previous = change
+			continue
+		}
+		c.heading(title)
+		previous = change
 		for line := range strings.Lines(change.Diff) {
 			c.line(map[byte]style{'+': green, '-': red, '@': dim}[line[0]].text(strings.TrimSuffix(line, "\n")))
 		}
@@ -309,10 +323,11 @@ func managedGraphCommand() *cobra.Command {
 		if args[0] == "-" || strings.HasSuffix(args[0], ".json") || strings.HasPrefix(strings.TrimSpace(args[0]), "{") {
 			return c.callJSON(managed.ProjectGraph, args)
 		}
-		reply, err := c.call(managed.InspectArtifact, managed.ArtifactArguments{FileArguments: c.managedFile(args[0])})
+		in, err := c.managedProjection(args[0])
 		if err != nil {
 			return err
 		}
-		return show(c, managed.ProjectGraph, managed.GraphArguments{Artifact: new(evidence.SourceOf(reply.Record.ID)), Detail: c.detail()}, func(*managed.Projection) {})
+		in.Detail = c.detail()
+		return show(c, managed.ProjectGraph, in, func(*managed.Projection) {})
 	}))
 }

@@ -2,6 +2,7 @@ package dotnet
 
 import (
 	"fmt"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -52,22 +53,28 @@ func (a *Assembly) attributes(t Token) (all []string) {
 }
 
 // attributeArguments spells the arguments, or else gives their bytes. The size
-// of an enum from another assembly is not in the file, so each is tried until
-// one reads the bytes exactly.
+// of an enum from another assembly is not in the file, so sizes are tried, for
+// one such enum at a time, until the bytes read exactly.
 func (a *Assembly) attributeArguments(row Token) string {
-	const int8Element, int16Element, int64Element = 0x04, 0x06, 0x0a
+	const int8Element, int16Element, int64Element, maxOddEnum = 0x04, 0x06, 0x0a, 6
 	value := a.meta.Blob(row, md.AttributeValue)
 	if value.Failed || !a.spend(4*len(value.Rest)) {
 		a.note("attributes that cannot be read", row)
 		return "(<unreadable " + row.String() + ">)"
 	}
-	for _, enum := range [...]byte{elementInt32, int8Element, int64Element, int16Element} {
-		d := arguments{Assembly: a, r: value, enum: enum}
-		if list := d.all(a.signature(a.meta.Ref(row, md.AttributeConstructor))); !d.r.Failed && len(d.r.Rest) == 0 {
-			if list == nil {
+	for odd := range maxOddEnum {
+		for _, element := range [...]byte{elementInt32, int8Element, int64Element, int16Element} {
+			d := arguments{Assembly: a, r: value, odd: odd, oddElement: element}
+			switch list := d.all(a.signature(a.meta.Ref(row, md.AttributeConstructor))); {
+			case d.r.Failed || len(d.r.Rest) > 0:
+				if !a.spend(len(value.Rest)) {
+					return "(<unreadable " + row.String() + ">)"
+				}
+			case list == nil:
 				return ""
+			default:
+				return "(" + strings.Join(list, ", ") + ")"
 			}
-			return "(" + strings.Join(list, ", ") + ")"
 		}
 	}
 	return fmt.Sprintf("(bytes %x)", value.Rest)
@@ -76,8 +83,21 @@ func (a *Assembly) attributeArguments(row Token) string {
 type arguments struct {
 	*Assembly
 	r     md.Reader
-	enum  byte // the element type that enums are taken to have
 	depth int
+	// enums are those met so far. They are taken to be int32, but for the one at odd.
+	enums      []string
+	odd        int
+	oddElement byte
+}
+
+func (d *arguments) enum(name string) byte {
+	if len(d.enums) <= d.odd && !slices.Contains(d.enums, name) {
+		d.enums = append(d.enums, name)
+	}
+	if len(d.enums) > d.odd && d.enums[d.odd] == name {
+		return d.oddElement
+	}
+	return elementInt32
 }
 
 // argumentType is an element type, with that of its items if it is elementVector.
@@ -116,12 +136,13 @@ func (d *arguments) declared(constructor *md.Reader) byte {
 		return elementType
 	case elementValueType:
 		// An enum's first field has its underlying type.
-		if members := d.children[constructor.TypeToken()]; members != nil {
+		enum := constructor.TypeToken()
+		if members := d.children[enum]; members != nil {
 			if field := d.signature(members[0]); field.Skip(signatureField) && len(field.Rest) == 1 {
 				return field.Byte()
 			}
 		}
-		return d.enum
+		return d.enum(enum.String())
 	default:
 		return element
 	}
@@ -131,8 +152,7 @@ func (d *arguments) declared(constructor *md.Reader) byte {
 func (d *arguments) tagged() (t argumentType) {
 	simple := func() byte {
 		if d.r.Skip(elementEnum) {
-			d.r.Counted()
-			return d.enum
+			return d.enum(string(d.r.Counted()))
 		}
 		return d.r.Byte()
 	}

@@ -193,7 +193,7 @@ func (a *Assembly) Stable() *Stable {
 		if !ok {
 			continue
 		}
-		if key := (sibling{a.owner(t), name}); !strings.HasPrefix(name, "<>") { // those of one method keep their order
+		if key := (sibling{a.owner(t), name}); !strings.HasPrefix(name, "<>") || t.Table() == md.MethodDef { // those of one method keep their order
 			name += "#" + strconv.Itoa(ranks[key])
 			ranks[key]++
 		}
@@ -209,12 +209,13 @@ func withoutOrdinal(name string) (string, bool) {
 	if !strings.HasPrefix(name, "<") || end < 0 || len(name) < end+5 || name[end+2:end+4] != "__" || !strings.Contains("bcdfgmop9", name[end+1:end+2]) {
 		return "", false
 	}
-	start := end + 4 + strings.IndexAny(name[end+4:], "0123456789")
-	if start < end+4 {
+	start := max(end+4, strings.LastIndexByte(name, '|')) // a local function's own name comes first
+	skipped := strings.IndexAny(name[start:], "0123456789")
+	if start += skipped; skipped < 0 {
 		return "", false
 	}
 	digits := "0123456789"
-	if !strings.ContainsAny(name[start:], "_|") {
+	if !strings.Contains(name[start:], "_") {
 		digits += "ABCDEF" // Mono's compiler counts in hexadecimal
 	}
 	return name[:start] + strings.TrimLeft(name[start:], digits), true

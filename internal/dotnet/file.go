@@ -25,6 +25,7 @@ const (
 	SingleFile Kind = "single-file-bundle"
 	NativeAOT  Kind = "native-aot"
 	AppHost    Kind = "app-host"
+	Damaged    Kind = "damaged"
 )
 
 // HasIL reports whether files of the kind hold metadata and IL.
@@ -88,9 +89,11 @@ func readHeader(img *image.Image) (h header, ok bool) {
 func Recognise(img *image.Image) (kind Kind, reason string) {
 	if h, ok := readHeader(img); ok {
 		switch {
+		case !bytes.HasPrefix(at(img, h.metadata.rva), []byte("BSJB")):
+			return Damaged, "it points to a CLI header, but that leads to no metadata: it is cut short, packed or damaged"
 		case bytes.HasPrefix(at(img, h.compiled.rva), []byte("RTR\x00")):
 			return ReadyToRun, "its CLI header leads to a ReadyToRun header: it holds IL, and machine code compiled from that"
-		case h.flags&flagILOnly == 0 && h.metadata.rva != 0:
+		case h.flags&flagILOnly == 0:
 			return MixedMode, "its CLI header lacks the ILONLY flag: it may hold native code beside its IL"
 		}
 		return ILOnly, "it has a CLI header, and its code is IL"

@@ -45,10 +45,24 @@ func (a *Assembly) Disassemble(t Token) Listing {
 		line := l.label(int64(in.Offset)) + ": " + l.instruction(in)
 		if name := l.argumentName(in); name != "" {
 			line += "  // " + name
+		} else if in.Operand == il.AnyToken || in.Name == "ldsflda" {
+			line += dataComment(a.fieldData(in.Token()))
 		}
 		listing.Instructions = append(listing.Instructions, line)
 	}
 	return listing
+}
+
+// dataComment shows the start of the bytes that an array or span is filled from.
+func dataComment(data []byte) string {
+	const shown = 64
+	switch {
+	case len(data) == 0:
+		return ""
+	case len(data) > shown:
+		return fmt.Sprintf("  // %x… (%d bytes)", data[:shown], len(data))
+	}
+	return fmt.Sprintf("  // %x", data)
 }
 
 // lister spells the parts of one method's body.

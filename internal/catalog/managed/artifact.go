@@ -21,7 +21,7 @@ type Artifact struct {
 	Document         string          `json:"document"`
 	Artifact         native.Artifact `json:"artifact"`
 	Format           string          `json:"format"`
-	Kind             dotnet.Kind     `json:"kind" enum:"il-only,mixed-mode,ready-to-run,ready-to-run-composite,single-file-bundle,native-aot,app-host"`
+	Kind             dotnet.Kind     `json:"kind" enum:"il-only,mixed-mode,ready-to-run,ready-to-run-composite,single-file-bundle,native-aot,app-host,damaged"`
 	Reason           string          `json:"reason"`
 	Bundle           *dotnet.Bundle  `json:"bundle,omitzero"`
 	*dotnet.Manifest `json:",embed"`
@@ -105,7 +105,7 @@ func (out *Artifact) steps(in FileArguments) (steps []native.Step) {
 			add("See where it calls native code.", InspectBoundaries, "", "")
 		}
 	}
-	if out.Kind == dotnet.MixedMode || out.Kind == dotnet.NativeAOT {
+	if out.Kind == dotnet.MixedMode || out.Kind == dotnet.NativeAOT || out.Kind == dotnet.Composite {
 		add("Its machine code is read by the native tools.", "open_binary", "", "")
 	}
 	return steps
