@@ -1,11 +1,15 @@
 package dotnet_test
 
 import (
+	"cmp"
+	"encoding/binary"
+	"encoding/hex"
 	"fmt"
 	"regexp"
 	"strconv"
 	"strings"
 	"testing"
+	"unicode/utf16"
 
 	"rea/internal/dotnet"
 	"rea/internal/dotnet/fixture"
@@ -37,13 +41,37 @@ func monodis(t *testing.T, path string) disassembly {
 			d.methods[row] = append(lines, line)
 		case strings.HasPrefix(line, "IL_"): // a case of a switch
 			lines[len(lines)-1] += line
+		case inBytes(lines):
+			digits, _, _ := strings.Cut(line, "//")
+			lines[len(lines)-1] += strings.TrimSpace(digits)
 		}
 	}
 	return d
 }
 
+// inBytes reports whether the last instruction is a string, given as bytes, that has not ended.
+func inBytes(lines []string) bool {
+	return len(lines) > 0 && strings.Contains(lines[len(lines)-1], "ldstr bytearray (") && !strings.HasSuffix(lines[len(lines)-1], ")")
+}
+
+// literal returns the text of a string, quoted or given as UTF-16 and a final byte of flags.
+func literal(operand string) string {
+	if digits, ok := strings.CutPrefix(operand, "bytearray"); ok {
+		data, _ := hex.DecodeString(strings.Trim(strings.ReplaceAll(digits, " ", ""), "()"))
+		var units []uint16
+		for ; len(data) >= 2; data = data[2:] {
+			units = append(units, binary.LittleEndian.Uint16(data))
+		}
+		return string(utf16.Decode(units))
+	}
+	if text, err := strconv.Unquote(operand); err == nil {
+		return text
+	}
+	return operand
+}
+
 // spelling reduces an instruction to what both tools write alike. monodis gives
-// some generic parameters by number where rea gives their names.
+// some generic parameters by number where rea gives their names, and keywords for more types.
 type spelling struct {
 	noise      *strings.Replacer
 	parameters *regexp.Regexp
@@ -51,8 +79,13 @@ type spelling struct {
 }
 
 func newSpelling() spelling {
+	pairs := []string{"'", "", " ", "", "class ", "", "valuetype ", "", "unsigned ", "u", "[in]", "", "[out]", "", "[opt]", "", "0...", ""}
+	for name := range strings.FieldsSeq("Object String Char Int16 Int32 Int64 UInt16 UInt32 UInt64 Void Boolean:bool Byte:uint8 SByte:int8 Single:float32 Double:float64 IntPtr:nativeint UIntPtr:nativeuint TypedReference:typedref") {
+		name, keyword, _ := strings.Cut(name, ":")
+		pairs = append(pairs, "System."+name, cmp.Or(keyword, strings.ToLower(name)))
+	}
 	return spelling{
-		strings.NewReplacer("'", "", " ", "", "class ", "", "valuetype ", "", "unsigned ", "u", "native uint", "nativeuint", "native unsigned int", "nativeuint"),
+		strings.NewReplacer(pairs...),
 		regexp.MustCompile(`!+\w+`), regexp.MustCompile(`\[(mscorlib|System[\w.]*)\]`),
 	}
 }
@@ -62,14 +95,14 @@ func (s spelling) reduce(line string) string {
 	opcode, operand, _ := strings.Cut(strings.TrimSpace(rest), " ")
 	switch operand = strings.TrimSpace(operand); {
 	case opcode == "ldstr":
-		return label + opcode + operand
+		return label + opcode + literal(operand)
 	case strings.HasPrefix(opcode, "ldc.r"):
 		value, err := strconv.ParseFloat(operand, map[string]int{"ldc.r4": 32, "ldc.r8": 64}[opcode])
 		if err != nil { // monodis gives the bytes of infinities and NaNs
 			return label + opcode
 		}
 		return strings.TrimRight(fmt.Sprint(label, opcode, value), "NaInf+-")
-	case strings.HasPrefix(opcode, "ldc.i") && operand != "":
+	case (strings.HasPrefix(opcode, "ldc.i") || opcode == "unaligned.") && operand != "":
 		value, _ := strconv.ParseInt(operand, 0, 64)
 		if unsigned, err := strconv.ParseUint(operand, 0, 64); err == nil {
 			value = int64(unsigned)
@@ -115,7 +148,7 @@ func TestAgreesWithMonodis(t *testing.T) {
 			}
 			for i := range ours {
 				if compared++; s.reduce(ours[i]) != s.reduce(theirs[i]) {
-					if different++; different <= 25 {
+					if different++; different <= 14 {
 						t.Errorf("method %d:\n    rea %s\nmonodis %s", row, ours[i], theirs[i])
 					}
 				}
