@@ -1,6 +1,8 @@
 package cli
 
 import (
+	"os"
+
 	"rea/internal/catalog/managed"
 	"rea/internal/dotnet"
 	"rea/internal/evidence"
@@ -12,6 +14,9 @@ import (
 
 // managedKind says how the file at path holds a .NET program. The command reports any error when it reads the file itself.
 func (c *console) managedKind(path string) dotnet.Kind {
+	if info, err := os.Stat(path); err == nil && info.IsDir() {
+		return dotnet.NotManaged
+	}
 	target, err := c.session.Load(c.ctx, session.Request{Path: path, ProviderID: provider.Builtin})
 	if err != nil {
 		return dotnet.NotManaged

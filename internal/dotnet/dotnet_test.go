@@ -4,6 +4,7 @@ import (
 	"bytes"
 	"context"
 	"encoding/binary"
+	"fmt"
 	"math/rand/v2"
 	"slices"
 	"strings"
@@ -196,6 +197,21 @@ func TestKinds(t *testing.T) {
 		if kind == ReadyToRun && f.Assembly.Manifest().ReadyToRun != "9.2" || kind == SingleFile && f.Bundle.Chosen != "Shop.dll" {
 			t.Errorf("%s: %+v", kind, f)
 		}
+	}
+}
+
+func TestMixedModeBoundaries(t *testing.T) {
+	const spare = 0x50 // in the DOS stub, where an offset is an RVA
+	data, le := fixture.Read(t, fixture.Shop(t)), binary.LittleEndian
+	a := open(t, data).Assembly
+	exported, compiled := method(t, a, "Legacy"), method(t, a, "Checksum")
+	copy(data[spare:], le.AppendUint32([]byte{spare + 8, 0, 0, 0, 1, 0, 1 | 4, 0}, uint32(exported)))
+	copy(cliHeader(t, data)[48:], []byte{spare, 0, 0, 0, 8, 0, 0, 0})
+	rva := a.meta.Number(compiled, md.MethodRVA)
+	data[bytes.Index(data, append(le.AppendUint32(nil, rva), 0, 0))+4] = methodNative
+	found, err := open(t, data).Assembly.Boundaries(t.Context())
+	if err != nil || found[1].Kind != NativeMethod || found[1].Address != fmt.Sprintf("%#x", 0x400000+rva) || found[2].Kind != Export || found[2].Token != exported {
+		t.Errorf("%+v, %v", found, err)
 	}
 }
 
