@@ -34,6 +34,7 @@ func passes() []pass {
 		{name: "tests", run: func(j *job) { j.ssa.MergeTests() }, optional: true},
 		{name: "counters", run: func(j *job) { j.ssa.NarrowCounters() }, optional: true},
 		{name: "loops", run: func(j *job) { j.ssa.UnrotateLoops() }, optional: true},
+		{name: "recount", run: func(j *job) { j.ssa.NarrowCounters() }, optional: true},
 		{name: "rebase", run: func(j *job) { j.ssa.RebaseCounters() }, optional: true},
 		{name: "loads", run: func(j *job) { j.ssa.SinkLoads() }, optional: true},
 		{name: "returns", run: func(j *job) { j.ssa.SplitReturns() }, optional: true},

@@ -15,6 +15,7 @@ import (
 type callerUse struct {
 	// known is set when enough calls can be seen, or every way to the function is one.
 	known          bool
+	some, exported bool
 	all            bool // every call was looked at
 	reads, mayRead abi.RegSet
 	readsWhole     abi.RegSet
@@ -34,7 +35,8 @@ func (q Query) callersOf(fn *program.Function, p abi.Platform) (use callerUse) {
 	calls := a.Callers(fn.Entry)
 	use.known = len(calls) >= enoughCallers || len(calls) > 0 && !IsExported(q.Program.Image(), fn.Entry) &&
 		!slices.ContainsFunc(a.RefsTo(fn.Entry), func(r program.Ref) bool { return r.Kind == program.RefAddress || r.Kind == program.RefPointer })
-	use.all = use.known && len(calls) <= maxCallers && !IsExported(q.Program.Image(), fn.Entry)
+	use.some, use.exported = len(calls) > 0, IsExported(q.Program.Image(), fn.Entry)
+	use.all = use.known && len(calls) <= maxCallers && !use.exported
 	s := scanner{img: q.Program.Image(), arch: q.Program.Arch(), Platform: p, use: &use}
 	results := abi.SetOf(p.Results())
 	for i := range min(len(calls), maxCallers) {
@@ -150,26 +152,29 @@ func (s *scanner) ignoresInput() bool {
 
 // supply is what the callers of a function put in the integer argument registers.
 type supply struct {
-	// filled has the registers that each caller sets shortly before its call, and the first unless it is spoilt.
+	// filled has the registers that most callers set shortly before their calls, and the first unless it is spoilt.
 	// They matter where the function hands registers, untouched, to code that is not known.
 	filled abi.RegSet
 	// spoilt has those that some caller leaves as another call left them; mostly those that half of them do.
 	spoilt, mostly abi.RegSet
+	// numbers has those that some caller sets to a number that is no address.
+	numbers uint32
 }
 
 func (q Query) supplyOf(fn *program.Function, p abi.Platform) (s supply) {
 	args := p.Convention.IntArgs
-	always, sites := ^uint32(0), 0
-	spoilt := make([]int, len(args))
+	sites, set, spoilt := 0, make([]int, len(args)), make([]int, len(args))
 	if a := q.Analysis(); a != nil && len(args) > 0 {
 		for _, call := range a.Callers(fn.Entry) {
 			if sites == maxCallers/2 {
 				break
 			}
 			if owner := a.Containing(call.From); owner != nil && q.Function(owner.Entry) != nil && !owner.Thunk {
-				written, lost := q.before(q.Function(owner.Entry), call.From, p)
-				always, sites = always&written, sites+1
+				written, lost, numbers := q.before(q.Function(owner.Entry), call.From, p)
+				s.numbers |= numbers
+				sites++
 				for i, r := range args {
+					set[i] += int(written >> r & 1)
 					spoilt[i] += int(lost >> r & 1)
 				}
 			}
@@ -177,7 +182,7 @@ func (q Query) supplyOf(fn *program.Function, p abi.Platform) (s supply) {
 	}
 	filling := true
 	for i, r := range args {
-		if filling = filling && spoilt[i] == 0 && (i == 0 || sites > 0 && always>>r&1 != 0); filling {
+		if filling = filling && spoilt[i] == 0 && (i == 0 || sites > 0 && 2*set[i] >= sites); filling {
 			s.filled.Add(r)
 		}
 		if spoilt[i] > 0 {
@@ -191,24 +196,27 @@ func (q Query) supplyOf(fn *program.Function, p abi.Platform) (s supply) {
 }
 
 // before returns the general registers that a block sets before the instruction at addr, since
-// any call in it, and those that such a call left to chance.
-func (q Query) before(fn *program.Function, addr uint64, p abi.Platform) (written, lost uint32) {
+// any call in it, those that such a call left to chance, and those that hold a small number.
+func (q Query) before(fn *program.Function, addr uint64, p abi.Platform) (written, lost, numbers uint32) {
 	i, found := slices.BinarySearchFunc(fn.Blocks, addr, func(b program.Block, at uint64) int { return cmp.Compare(b.Start, at) })
 	if !found {
 		i--
 	}
 	if i < 0 {
-		return 0, 0
+		return 0, 0, 0
 	}
 	var inst isa.Inst
 	code, previous, called := q.Program.Image().Bytes(fn.Blocks[i].Start), uint64(0), false
 	for at := fn.Blocks[i].Start; at < addr && q.Program.Arch().Decode(code, at, &inst); at, code = at+uint64(inst.Len), code[inst.Len:] {
+		if numbers &^= inst.Writes; inst.Traits&isa.HasImm != 0 && inst.Dest < 32 && inst.Imm != 0 && (inst.Imm < 1<<16 || !q.Program.Image().Mapped(inst.Imm)) {
+			numbers |= 1 << inst.Dest
+		}
 		if written |= inst.Writes; inst.Flow == isa.Call || inst.Flow == isa.CallIndirect {
-			written, previous, called = 0, inst.Target, true
+			written, numbers, previous, called = 0, 0, inst.Target, true
 		}
 	}
 	if !called {
-		return written, 0
+		return written, 0, numbers
 	}
 	changed := abi.All()
 	if previous != 0 {
@@ -218,5 +226,5 @@ func (q Query) before(fn *program.Function, addr uint64, p abi.Platform) (writte
 	if first := p.Convention.IntResults[0]; p.Arguments().Has(first) {
 		written |= 1 << first
 	}
-	return written, uint32(changed[0]) &^ written &^ results
+	return written, uint32(changed[0]) &^ written &^ results, numbers
 }

@@ -113,6 +113,8 @@ func (q Query) read(fn *program.Function) *facts {
 	for at, use := range r.inputs {
 		if at.Reg != ir.NoReg && (supply.mostly.Has(at.Reg) || supply.spoilt.Has(at.Reg) && use.bits == 0) {
 			delete(r.inputs, at)
+		} else if at.Reg < 32 && supply.numbers>>at.Reg&1 != 0 && use.t == nil {
+			use.t = p.Model.Int(int(p.PtrSize), true)
 		}
 	}
 	if p.IsGo() {

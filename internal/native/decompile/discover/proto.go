@@ -87,6 +87,8 @@ func (w *walk) slots(f *facts, outputs []*output, given func(uint64, ir.Reg) *ab
 			}
 			if from := given(callee, o.reg); from != nil && from.Size == 0 {
 				opaque = true
+			} else if from != nil && from.Size == 4 && f.PtrSize == 8 && o.address && !o.purposeful && !f.callers.reads.Has(o.reg) {
+				return nil // an int here and a pointer there is what a void function leaves
 			} else if from != nil && from.Size >= s.Size {
 				if from.Size > s.Size || s.Type == nil {
 					s.Type = from.Type
@@ -128,6 +130,9 @@ func (w *walk) settleResults(f *facts, p *abi.Proto) {
 		// In a struct, all but the last must fill their registers; arm64 gives each float one of its own.
 		if s.Size == 0 || i+1 < len(p.Results) && !f.IsGo() && (!s.Float || f.Link == ir.NoReg) {
 			s.Size = f.Registers[s.Reg].Size
+		}
+		if s.Type == nil && s.Size == 8 && f.PtrSize == 8 && !s.Float && !f.IsGo() && !f.output(s.Reg).wide {
+			s.Type = f.Model.PointerTo(ctype.VoidType())
 		}
 		if s.Type = f.fitting(*s); len(p.Results) > 1 && s.Type.Pointee() != nil {
 			s.Type = f.Model.PointerTo(ctype.VoidType())
@@ -216,7 +221,9 @@ func (w *walk) follow(u *use, entry uint64, at abi.Place, depth int) {
 	if in == nil {
 		return
 	}
-	if in.bits != 0 {
+	if in.bits == 0 && u.Type == nil {
+		u.Type = in.t
+	} else if in.bits != 0 {
 		name := in.name
 		if depth < maxDepth-1 || depth < maxDepth && (name == "dst" || name == "src") {
 			name = "" // it says little from so far away
@@ -238,7 +245,7 @@ func (u *use) add(bits uint64, t *ctype.Type, name string) {
 	if t == nil {
 		return
 	}
-	vague := u.Type == nil || t.Size() > u.Type.Size() || t.Pointee() != nil && u.Type.Pointee() == nil
+	vague := u.Type == nil || t.Size() == int64(rules.SizeFor(u.bits)) && u.Type.Size() != t.Size() || t.Size() > u.Type.Size() || t.Pointee() != nil && u.Type.Pointee() == nil
 	if vague || t.Pointee() != nil && u.Type.Pointee().Size() == 0 && t.Pointee().Size() == 1 && u.Type.Pointee().Under().Kind == ctype.Void && !u.accessed {
 		u.Type = t
 	}

@@ -12,21 +12,23 @@ import (
 
 // output is what a result register may hold when the function returns.
 type output struct {
-	reg        ir.Reg
-	purposeful bool
-	spoilt     bool // on some path it holds what a call left by chance
-	untouched  bool // on some path it is as it was at entry
-	computed   bool // on some path the function itself set it
-	fromCall   bool // on some path it is the result of a declared or an unknown function
-	stored     bool // it has just been stored through a pointer
-	opaque     bool // on some path it is the result of an unknown function, of unknown size
-	callees    []uint64
-	size       uint8 // 0 when nothing tells
-	wide       bool  // on some path the function itself computes all 8 bytes
-	negative   bool  // on some path it is a small negative int
-	byteSized  bool  // only its lowest byte was written
-	t          *ctype.Type
-	values     []*ssa.Value
+	reg             ir.Reg
+	purposeful      bool
+	spoilt          bool // on some path it holds what a call left by chance
+	untouched       bool // on some path it is as it was at entry
+	computed        bool // on some path the function itself set it
+	fromCall        bool // on some path it is the result of a declared or an unknown function
+	stored          bool // it has just been stored through a pointer
+	opaque          bool // on some path it is the result of an unknown function, of unknown size
+	callees         []uint64
+	size            uint8 // 0 when nothing tells
+	wide            bool  // on some path the function itself computes all 8 bytes
+	narrow, address bool  // on some path it is a computed int, or what looks like a pointer
+	varied          bool  // it may be any of several values
+	negative        bool  // on some path it is a small negative int
+	byteSized       bool  // only its lowest byte was written
+	t               *ctype.Type
+	values          []*ssa.Value
 }
 
 func (r *reader) readResults() {
@@ -54,6 +56,7 @@ func (r *reader) readResults() {
 				r.leaves(returns[b][i], func(v *ssa.Value) { r.readOutput(&o, v) })
 			}
 		}
+		o.varied = len(o.values)+len(o.callees) >= 3
 		r.results = append(r.results, o)
 	}
 	for b, controls := range returns {
@@ -134,6 +137,7 @@ func (r *reader) readOutput(o *output, v *ssa.Value) {
 				o.callees = append(o.callees, c.Target)
 			}
 		case c.Proto != nil:
+			o.narrow, o.address = o.narrow || from.Size == 4 && r.PtrSize == 8, o.address || from.Type.Pointee() != nil
 			o.fromCall, o.size, o.values = true, max(o.size, from.Size), append(o.values, v)
 		case o.reg == r.Results()[0]:
 			o.fromCall, o.opaque = true, true
@@ -146,6 +150,7 @@ func (r *reader) readOutput(o *output, v *ssa.Value) {
 	} else {
 		size := r.integerSize(o, v)
 		o.size, o.wide = max(o.size, size), o.wide || size == 8
+		o.narrow, o.address = o.narrow || v.Op == ir.ZeroExt && !v.Args[0].IsBool(), o.address || v.Size == 8 && (v.Op == ir.Load || v.Op == ir.Addr || v.Op == ssa.Frame)
 	}
 }
 
@@ -244,7 +249,8 @@ func (f *facts) strength(o *output, gives func(uint64, ir.Reg) bool) int {
 		return none
 	case o.purposeful && o.computed:
 		return purposeful
-	case f.callers.known && !f.callers.mayRead.Has(o.reg):
+	case f.callers.known && !f.callers.mayRead.Has(o.reg) && (!f.callers.exported || o.computed || o.untouched),
+		f.callers.some && !f.callers.mayRead.Has(o.reg) && o.varied, o.narrow && o.address && f.PtrSize == 8:
 		return none
 	case (o.fromCall || given > 0) && !(o.computed && f.unoptimised):
 		return passedOn

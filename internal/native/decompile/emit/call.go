@@ -63,8 +63,8 @@ func (e *emitter) call(v *ssa.Value) *expr {
 		var a *expr
 		switch {
 		case i < len(t.Params):
-			if a = e.as(arg, t.Params[i].Type); arg.IsConst(^uint64(0)) && arg.Size == 4 && a.Kind == syntax.Number && a.Type.IsInteger() {
-				a = e.number(-1)
+			if a = e.as(arg, t.Params[i].Type); arg.Op == ir.Const && arg.Size == 4 && arg.Int() < 0 && arg.Int() >= -4096 && a.Kind == syntax.Number && a.Type.IsInteger() {
+				a = e.number(arg.Int())
 			}
 			if name := t.Params[i].Name; (name == "c" || name == "ch") && c.Import != "" {
 				a = character(a)

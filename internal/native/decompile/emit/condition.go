@@ -82,7 +82,9 @@ func (e *emitter) equality(v *ssa.Value, loose bool) *expr {
 		x, y = y, x
 	}
 	var a, b *expr
-	if e.types.IsPointer(x) && (e.types.IsPointer(y) || y.Op == ir.Const) {
+	if a = e.bitsOfMember(x); a != nil && y.IsConst(0) {
+		b = e.number(0)
+	} else if e.types.IsPointer(x) && (e.types.IsPointer(y) || y.Op == ir.Const) {
 		a, b = e.pointers(x, y)
 	} else {
 		a, b = e.equalIntegers(x, y)

@@ -324,3 +324,23 @@ func (e *emitter) place(addr, v *ssa.Value, want *ctype.Type, write bool) *expr 
 	}
 	return x
 }
+
+// bitsOfMember spells a test of some bits of one byte of a wider member as a test of the member, or returns nil.
+func (e *emitter) bitsOfMember(v *ssa.Value) *expr {
+	if v.Op != ir.And || v.Args[1].Op != ir.Const || v.Args[0].Op != ir.Load || e.plan.Named(v) || e.plan.Named(v.Args[0]) {
+		return nil
+	}
+	load := v.Args[0]
+	a := e.types.Address(load.Args[0])
+	if a.Base == nil || len(a.Terms) > 0 || !e.plan.Named(a.Base) {
+		return nil
+	}
+	for p, ok := e.start(a, nil, int64(load.Size)), true; ok; p, ok = e.step(p) {
+		if t := p.x.Type; p.x.Kind == syntax.Arrow && t.IsInteger() && t.Size() > int64(load.Size) && p.offset+int64(load.Size) <= t.Size() {
+			x := e.binary("&", p.x, e.hex(v.Args[1].Imm<<(8*p.offset)))
+			x.Addr = load.Addr
+			return x
+		}
+	}
+	return nil
+}

@@ -58,6 +58,9 @@ func (e *emitter) findCounters(list []*syntax.Stmt, depth int) {
 				steps = append(steps, inner.X)
 			}
 		}
+		if s.X != nil && len(s.X.Args) > 0 && s.X.Args[0].Is(syntax.Unary, "++") {
+			steps = append(steps, syntax.New(syntax.Postfix, "++", nil, s.X.Args[0].Args[0]))
+		}
 		for _, step := range steps {
 			if step == nil || s.X == nil || step.Updates() == nil || step.Text == "=" || step.Kind == syntax.Assign && (step != s.Post || step.Text != "+=") && step.Args[1].Kind != syntax.Number {
 				continue

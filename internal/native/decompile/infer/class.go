@@ -38,13 +38,21 @@ type shape struct {
 	stride int64
 	text   bool // it is given to a function that takes a string
 	decl   *ctype.Type
+	sure   bool       // decl is declared, and not just what a callee expects
 	call   *ssa.Value // a call through it
-	taken  []int64    // offsets whose address is used
+	taken  []member   // whose address is used
 	t      *ctype.Type
 	busy   bool
+	folded bool
 	// element is the field that stands for all, once that is judged.
 	element *field
 	judged  bool
+}
+
+// member is a part of a shape that is pointed to.
+type member struct {
+	offset int64
+	shape  *shape
 }
 
 type field struct {
@@ -127,6 +135,9 @@ func unifyShapes(a, b *shape) {
 	}
 	b.parent = a
 	a.step(b.stride)
+	if b.sure && !a.sure {
+		a.decl, a.sure = b.decl, true
+	}
 	a.text, a.decl, a.call = a.text || b.text, cmp.Or(a.decl, b.decl), cmp.Or(a.call, b.call)
 	a.taken = append(a.taken, b.taken...)
 	for _, f := range b.fields {

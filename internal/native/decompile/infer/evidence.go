@@ -2,7 +2,6 @@ package infer
 
 import (
 	"cmp"
-	"slices"
 
 	"rea/internal/native/ctype"
 	"rea/internal/native/decompile/abi"
@@ -71,6 +70,7 @@ func Infer(in Input) *Types {
 		}
 	}
 	t.followSums()
+	t.foldElements()
 	return t
 }
 
@@ -131,7 +131,7 @@ func (t *Types) observe(v *ssa.Value) {
 			t.class(a).computed = true
 		}
 	}
-	c.passed = c.passed || v.Op == ssa.Param || v.Op == ssa.Entry || v.Op == ssa.Result
+	c.passed = c.passed || v.Op == ssa.Param || v.Op == ssa.Entry || v.Op == ssa.Incoming || v.Op == ssa.Result
 	switch op := v.Op; {
 	case op == ssa.Phi || op == ir.Select:
 		t.observeMerge(v)
@@ -196,7 +196,7 @@ func (t *Types) observeFixed(v *ssa.Value) {
 	if whole, offset := t.container(v); offset == 0 {
 		unifyShapes(whole, own)
 	} else if whole != nil {
-		whole.taken = append(whole.taken, offset)
+		whole.taken = append(whole.taken, member{offset, own})
 	}
 }
 
@@ -208,13 +208,13 @@ func (t *Types) container(v *ssa.Value) (*shape, int64) {
 			return &shape{}, -1
 		}
 		if t.objects[o] == nil {
-			t.objects[o] = &shape{decl: element(o.Type)}
+			t.objects[o] = &shape{decl: element(o.Type), sure: o.Type != nil}
 		}
 		return t.objects[o].find(), int64(v.Imm) - o.Start
 	}
 	start, decl := t.Global(v)
 	if t.globals[start] == nil {
-		t.globals[start] = &shape{decl: element(decl)}
+		t.globals[start] = &shape{decl: element(decl), sure: decl != nil}
 	}
 	return t.globals[start].find(), int64(v.Imm - start)
 }
@@ -253,6 +253,12 @@ func (t *Types) observeCall(v *ssa.Value) {
 func (t *Types) observeReturns() {
 	var first []*ssa.Value
 	for _, b := range t.Func.Blocks {
+		for _, v := range b.Controls {
+			if v.Op == ir.Load && (b.Kind == ssa.Return || t.Own == nil && b.ID == 0) {
+				base, _ := v.Args[0].Offset()
+				t.class(v).passed = t.class(v).passed || base.Op != ir.Add && base != v.Args[0]
+			}
+		}
 		if b.Kind != ssa.Return {
 			continue
 		}
@@ -372,160 +378,4 @@ func (t *Types) observeInteger(v *ssa.Value) {
 			}
 		}
 	}
-}
-
-// pointee returns the shape that an address is in, and its offset there.
-func (t *Types) pointee(a Address) (*shape, int64) {
-	if op := a.Base.Op; op == ssa.Frame || op == ir.Addr || op == ssa.Import {
-		s, offset := t.container(a.Base)
-		return s, offset + a.Offset
-	}
-	return t.class(a.Base).target(), a.Offset
-}
-
-func (t *Types) access(v *ssa.Value) {
-	a := t.Address(v.Args[0])
-	if a.Base == nil || a.Base.Op == ir.Const {
-		return
-	}
-	s, offset := t.pointee(a)
-	f := s.field(offset, v.Size)
-	if f.count++; v.Op == ir.Load {
-		f.loads++
-	}
-	for _, term := range a.Terms {
-		t.class(term.Value).integer = true
-		if size := int64(v.Size); term.Scale == size || term.Scale == -size || term.Scale%size != 0 {
-			f.indexed = true
-		} else if len(a.Terms) == 1 {
-			s.step(term.Scale)
-		} else {
-			f.indexed = true
-		}
-	}
-	moved := v
-	if v.Op == ir.Store {
-		moved = v.Args[1]
-	}
-	if decl := t.declaredAt(a, s, offset, int64(v.Size)); decl != nil {
-		if v.Op == ir.Load {
-			t.declare(v, decl.Type)
-		} else {
-			expect(t.class(moved), decl.Type)
-		}
-		t.class(moved).hint = cmp.Or(decl.Name, t.class(moved).hint)
-	}
-	if moved.Op == ir.Const && moved.Imm != 0 {
-		f.class.find().computed = true
-	}
-	if moved.Op == ssa.Frame || moved.Op == ir.Addr {
-		f.class.target().text = f.class.target().text || t.class(moved).target().text
-	} else {
-		unify(f.class, t.class(moved))
-	}
-}
-
-// declaredAt returns the member or element that a declaration puts at an offset, or nil.
-func (t *Types) declaredAt(a Address, s *shape, offset, size int64) *ctype.Field {
-	found := ctype.Field{Type: s.decl}
-	if decl := t.class(a.Base).decl; decl != nil {
-		found.Type = decl.Pointee()
-	}
-	if found.Type == nil || found.Type.Size() == 0 || offset < 0 {
-		return nil
-	}
-	for offset %= found.Type.Size(); ; {
-		switch u := found.Type.Under(); {
-		case u.Kind == ctype.Array && u.Elem.Size() > 0:
-			found, offset = ctype.Field{Type: u.Elem}, offset%u.Elem.Size()
-		case u.IsRecord():
-			f, ok := u.FieldAt(offset)
-			if !ok {
-				return nil
-			}
-			found, offset = f, offset-f.Offset
-		case offset == 0 && u.Size() == size:
-			return &found
-		default:
-			return nil
-		}
-	}
-}
-
-// followSums carries being a pointer between sums and their bases, in both directions.
-func (t *Types) followSums() {
-	var sums []*ssa.Value
-	for _, v := range t.Live {
-		if (v.Op == ir.Add || v.Op == ir.Sub) && v.Size == t.PtrSize {
-			sums = append(sums, v)
-		}
-	}
-	escapes := t.usedAsValues()
-	for range 4 {
-		n := len(sums)
-		if sums = slices.DeleteFunc(sums, func(v *ssa.Value) bool { return t.followSum(v, escapes[v.ID]) }); len(sums) == n {
-			return
-		}
-	}
-}
-
-// usedAsValues marks, by ID, what is used other than on the way to a load or a store.
-func (t *Types) usedAsValues() []bool {
-	used := make([]bool, len(t.classes))
-	for _, v := range t.Live {
-		for i, a := range v.Args {
-			onTheWay := i == 0 && (v.Op == ir.Load || v.Op == ir.Store) || v.Op == ir.Add || v.Op == ir.Sub
-			used[a.ID] = used[a.ID] || !onTheWay || t.Named(a)
-		}
-	}
-	for _, b := range t.Func.Blocks {
-		for _, v := range b.Controls {
-			used[v.ID] = true
-		}
-	}
-	return used
-}
-
-func (t *Types) followSum(v *ssa.Value, isValue bool) (done bool) {
-	if x, y := t.class(v.Args[0]), t.class(v.Args[1]); v.Op == ir.Sub && y.pointer {
-		if !x.integer {
-			unifyShapes(x.target(), y.target())
-		}
-		t.class(v).integer = true
-		t.measure(v.Args[0], v.Args[1])
-		return true
-	}
-	a := t.Sum(v)
-	if a.Base == nil || !t.class(v).pointer && !t.class(a.Base).pointer || slices.ContainsFunc(a.Terms, func(term Term) bool { return t.class(term.Value).pointer }) {
-		return false
-	}
-	own := t.class(v).target()
-	if !isValue {
-		return true
-	}
-	base, offset := t.pointee(a)
-	unit := int64(0)
-	if len(own.fields) > 0 {
-		unit = int64(own.fields[0].size)
-	}
-	switch {
-	case own == base:
-		if len(a.Terms) == 0 {
-			base.step(a.Offset)
-		}
-	case offset == 0, unit != 0 && offset%unit == 0 && own.stride != 0 && !isStruct(base) && !isStruct(own):
-		unifyShapes(base, own)
-	default:
-		base.taken = append(base.taken, offset)
-		base.text = base.text || own.text && len(base.fields) == 0 && len(a.Terms) > 0
-		return true
-	}
-	for _, term := range a.Terms {
-		base.find().step(term.Scale)
-	}
-	return true
-}
-
-func isStruct(s *shape) bool {
-	return slices.ContainsFunc(s.fields, func(f *field) bool { return f.size != s.fields[0].size })
 }

@@ -121,7 +121,7 @@ func (t *Types) elementOf(s *shape) *ctype.Type {
 		s.t = t.typeOf(f.class)
 	case len(s.fields) == 0 && s.stride != 0:
 		s.t = t.Int(uint8(min(8, s.stride&-s.stride)), true)
-	case len(s.fields) == 0:
+	case len(s.fields) == 0 && !slices.ContainsFunc(s.taken, func(m member) bool { return m.offset >= 8 && m.offset%4 == 0 }):
 		s.t = ctype.VoidType()
 	default:
 		t.structOf(s, 0)
@@ -240,9 +240,9 @@ func (s *shape) members(stride int64) (members []*field) {
 			all = append(all, &c)
 		}
 	}
-	for _, at := range s.taken {
-		if at > 0 && at < maxStruct && (stride == 0 || at < stride) {
-			all = append(all, &field{offset: at, size: 1, count: -1, class: &class{size: 1}})
+	for _, m := range s.taken {
+		if f := m.field(); m.offset > 0 && m.offset < maxStruct && (stride == 0 || m.offset+int64(f.size) <= stride) {
+			all = append(all, f)
 		}
 	}
 	slices.SortStableFunc(all, func(a, b *field) int { return int(a.offset - b.offset) })
@@ -252,11 +252,23 @@ func (s *shape) members(stride int64) (members []*field) {
 		case n > 0 && f.count < 0 && members[n-1].indexed && f.offset-members[n-1].offset < 4*int64(members[n-1].size):
 		case n == 0 || members[n-1].offset+int64(members[n-1].size) <= f.offset:
 			members = append(members, f)
-		case f.count > members[n-1].count:
+		case f.count > members[n-1].count && (f.loads > 0 || members[n-1].count < 0 || f.size > members[n-1].size), f.loads > 0 && members[n-1].loads == 0 && f.offset > members[n-1].offset:
 			members[n-1] = f
 		}
 	}
 	return members
+}
+
+// field returns what stands for a member that is only pointed to: a scalar if it is used as one, and otherwise its first byte.
+func (m member) field() *field {
+	c := &class{size: 1}
+	switch s := m.shape.find(); {
+	case len(s.fields) == 1 && s.fields[0].offset == 0:
+		c = s.fields[0].class
+	case len(s.fields) == 0 && s.decl != nil && abi.IsScalar(s.decl):
+		c = &class{size: uint8(s.decl.Size()), decl: s.decl}
+	}
+	return &field{offset: m.offset, size: c.size, count: -1, class: c}
 }
 
 // CallType returns the type of the function that a call with no prototype reaches.

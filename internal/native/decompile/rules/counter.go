@@ -47,12 +47,11 @@ func (l *loop) findCounter(test value) *counter {
 			}
 			continue
 		}
-		c := l.guardedCounter(phi)
-		if c != nil && c.through {
-			distance = l.WithConst(ir.Sub, distance, uint64(step))
-		}
-		if c != nil && l.spans(c, distance, step) {
-			return c
+		for _, known := range l.conditions() {
+			c := l.guardedCounter(phi, known)
+			if c != nil && l.spans(c, l.WithConst(ir.Sub, distance, uint64(step*int64(boolInt(c.through)))), step) {
+				return c
+			}
 		}
 	}
 	return nil
@@ -72,12 +71,23 @@ func (l *loop) walksMemory() bool {
 	return slices.ContainsFunc(l.header.Phis, func(phi value) bool { return l.step(phi) > 0 && (phi.Size == 8 || phi.Args[l.entry].IsConst(0)) })
 }
 
-func (l *loop) guardedCounter(phi value) *counter {
-	if l.guard == nil {
-		return nil
+// conditions returns what was last tested, and holds, on the way to the loop.
+func (l *loop) conditions() (list []value) {
+	const most = 8
+	if l.guard != nil {
+		list = append(list, l.entered)
 	}
-	c := &counter{tested: phi, guarded: true, less: l.entered.Op}
-	switch g := l.entered; {
+	for b := l.before; len(list) < most && b.ID != 0; b = l.Blocks[l.Graph.Idom[b.ID]] {
+		if p := b.Preds[0]; len(b.Preds) == 1 && p.Kind == ssa.If {
+			list = append(list, l.Taken(p, slices.Index(p.Succs, b)))
+		}
+	}
+	return list
+}
+
+func (l *loop) guardedCounter(phi, g value) *counter {
+	c := &counter{tested: phi, guarded: g == l.entered, less: g.Op}
+	switch {
 	case g.Op == ir.LtS || g.Op == ir.LtU:
 		c.from, c.to = g.Args[0], g.Args[1]
 	case (g.Op == ir.LeS || g.Op == ir.LeU) && g.Args[0].Op == ir.Const && g.Args[0].Int() > 0:

@@ -7,15 +7,16 @@ import (
 	"rea/internal/native/ir"
 )
 
-// eachInduction visits the phis that go up or down by one constant on the one way round their loop.
+// eachInduction visits the phis that go up or down by one constant on every way round their loop.
 func (m *Maker) eachInduction(visit func(phi value, entry int, step int64)) {
 	for _, b := range m.Blocks {
-		if m.Graph.Loop[b.ID] != b.ID || len(b.Preds) != 2 {
+		if m.Graph.Loop[b.ID] != b.ID {
 			continue
 		}
-		entry := boolInt(m.Dominates(b, b.Preds[0]))
+		entry := slices.IndexFunc(b.Preds, func(p *ssa.Block) bool { return !m.Dominates(b, p) })
 		for _, phi := range b.Phis {
-			if from, step := phi.Args[1-entry].Offset(); from == phi && step != 0 {
+			back := slices.Delete(slices.Clone(phi.Args), entry, entry+1)
+			if from, step := back[0].Offset(); from == phi && step != 0 && allSame(back) {
 				visit(phi, entry, step)
 			}
 		}
@@ -43,7 +44,7 @@ func (m *Maker) NarrowCounters() {
 		if phi.Size != 8 || step != 1 || start.Op != ir.SignExt && (start.Op != ir.Const || start.Imm >= 1<<30) {
 			return
 		}
-		if start.Op == ir.Const && m.staysBelow(header.Preds[1-entry], header, m.Extract(4, phi.Args[1-entry], 0)) ||
+		if start.Op == ir.Const && len(phi.Args) == 2 && m.staysBelow(header.Preds[1-entry], header, m.Extract(4, phi.Args[1-entry], 0)) ||
 			m.staysBelow(header, header, m.Extract(4, phi, 0)) {
 			m.narrowPhi(phi, 4, ir.SignExt)
 			changed = true
@@ -78,7 +79,7 @@ func (m *Maker) RebaseCounters() {
 		}
 		m.At = phi.Addr
 		base := m.NewPhi(phi.Block, phi.Size)
-		base.Home, base.Args = phi.Home, []value{m.WithConst(ir.Add, base, uint64(step)), m.WithConst(ir.Add, base, uint64(step))}
+		base.Home, base.Args = phi.Home, slices.Repeat([]value{m.WithConst(ir.Add, base, uint64(step))}, len(phi.Args))
 		base.Args[entry] = m.WithConst(ir.Sub, start, uint64(lead))
 		phi.ReplaceWith(m.WithConst(ir.Add, base, uint64(lead)))
 	})

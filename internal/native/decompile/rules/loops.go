@@ -39,6 +39,7 @@ type loop struct {
 	// rewound maps values as the latch sees them to their spelling in the header's phis, one round later.
 	rewound map[value]value
 	initial map[value]value
+	varying map[value]bool
 }
 
 func (m *Maker) rotatedLoop(header *ssa.Block) *loop {
@@ -104,14 +105,22 @@ func (l *loop) rewind(v value) value {
 }
 
 func (l *loop) varies(v value) bool {
-	l.Spend(1)
-	return l.inside(v) || v.Block == nil && slices.ContainsFunc(v.Args, l.varies)
+	if v.Block != nil || len(v.Args) == 0 {
+		return l.inside(v)
+	}
+	varies, known := l.varying[v]
+	if !known {
+		l.Spend(1)
+		varies = slices.ContainsFunc(v.Args, l.varies)
+		l.varying[v] = varies
+	}
+	return varies
 }
 
 func (l *loop) atStart(v value) value { return l.Substitute(v, l.initial) }
 
 func (l *loop) mapPhis() {
-	l.rewound, l.initial = map[value]value{}, map[value]value{}
+	l.rewound, l.initial, l.varying = map[value]value{}, map[value]value{}, map[value]bool{}
 	for _, phi := range l.header.Phis {
 		l.initial[phi] = phi.Args[l.entry]
 		if next := phi.Args[l.back]; next.Op != ir.Const && (next.Block == nil || l.inside(next)) && len(next.Args) > 0 {

@@ -38,6 +38,7 @@ type placement struct {
 	position    int        // of an effect in its block
 	named       bool
 	usedAtSite  bool // one of the uses is in the site's block
+	address     bool // it is used to form an address
 	notAddress  bool // it is used other than to form an address
 	feedsPhi    bool
 	conditional bool // it is evaluated only on some condition within its statement
@@ -176,7 +177,7 @@ func (p *Plan) decide(v *ssa.Value, singleResult func(*ssa.Value) bool) {
 	for i, a := range v.Args {
 		arg := p.use(a, v, info.site, times, info.named || info.usedAtSite || v.Block != nil)
 		formsAddress := i == 0 && (v.Op == ir.Load || v.Op == ir.Store) || !info.named && !info.notAddress && (v.Op == ir.Add || v.Op == ir.Sub)
-		arg.notAddress = arg.notAddress || !formsAddress
+		arg.address, arg.notAddress = arg.address || formsAddress, arg.notAddress || !formsAddress
 		shortCircuits := (v.Op == ir.And || v.Op == ir.Or) && v.IsBool() || v.Op == ir.Select && i > 0
 		arg.conditional = shortCircuits || !info.named && info.conditional
 	}
@@ -197,7 +198,7 @@ func (p *Plan) repeats(v *ssa.Value) bool {
 		return true
 	case info.feedsPhi && info.usedAtSite:
 		return false
-	case v.Op == ir.Add && v.Args[1].IsFixed() && (info.uses <= 2 && simple(v.Args[0]) || !info.usedAtSite):
+	case v.Op == ir.Add && v.Args[1].IsFixed() && ((info.uses <= 2 || info.address) && simple(v.Args[0]) || !info.usedAtSite):
 		return true
 	case v.Op == ir.BoolNot:
 		return true

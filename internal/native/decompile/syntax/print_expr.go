@@ -101,7 +101,7 @@ func unambiguous(e, operand *Expr, least int) int {
 		return least
 	}
 	switch level, inner := e.precedence(), operand.precedence(); {
-	case level == precOrOr && inner == precAndAnd,
+	case level == precOrOr && inner == precAndAnd, level <= precAndAnd && level > precComma && inner >= precOr && inner <= precAnd,
 		level >= precOr && level <= precAnd, level == precShift,
 		(level == precEquality || level == precOrder) && inner <= precOrder:
 		return precPrefix
