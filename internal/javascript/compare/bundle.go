@@ -246,7 +246,7 @@ func (s *shipped) score(item *Origin, code *graph.Code) {
 			continue
 		}
 		// A shared constant may have been inlined into the few modules that use it.
-		if elsewhere := len(s.holders[feature]); elsewhere > 0 && elsewhere <= 3 && sharesConstants || s.folded(best, feature[1:]) {
+		if elsewhere := len(s.holders[feature]) + len(s.holders[feature[1:]]); elsewhere > 0 && elsewhere <= 3 && sharesConstants || s.folded(best, feature[1:]) {
 			found += weights[i]
 		} else {
 			item.Missing = append(item.Missing, feature[1:])
