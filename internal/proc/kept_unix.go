@@ -185,13 +185,7 @@ func (k *Kept) living() []status {
 // Close ends the program and everything it started, and removes the scratch folder.
 func (k *Kept) Close() Cleanup {
 	k.orders.Close()
-	k.wake()
-	select {
-	case <-k.Gone:
-	case <-time.After(killLimit + answerLimit):
-		_ = k.keeper.Process.Kill() // Gone follows either way
-		<-k.Gone
-	}
+	k.awaitEnd()
 	if k.cleanup == nil {
 		k.cleanup = k.endSeen()
 	}
@@ -200,6 +194,22 @@ func (k *Kept) Close() Cleanup {
 		k.cleanup.Scratch = k.scratch
 	}
 	return *k.cleanup
+}
+
+// awaitEnd keeps waking the keeper, since the program can stop it again until it is killed.
+func (k *Kept) awaitEnd() {
+	ticks := time.NewTicker(100 * time.Millisecond)
+	defer ticks.Stop()
+	for deadline := time.Now().Add(killLimit + answerLimit); time.Now().Before(deadline); {
+		k.wake()
+		select {
+		case <-k.Gone:
+			return
+		case <-ticks.C:
+		}
+	}
+	_ = k.keeper.Process.Kill() // Gone follows either way
+	<-k.Gone
 }
 
 // endSeen does what can be done without the keeper: it ends the processes that were seen, and their descendants.
