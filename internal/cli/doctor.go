@@ -9,7 +9,6 @@ import (
 	"github.com/spf13/cobra"
 
 	"rea/internal/mcpserver"
-	"rea/internal/provider"
 	"rea/internal/tool"
 	"rea/internal/version"
 )
@@ -108,16 +107,4 @@ func checkSettings() finding {
 		return judge("mcp", "", err)
 	}
 	return judge("mcp", fmt.Sprintf("%d tools, responses of up to %d bytes", len(config.Catalog.Tools), config.MaxResponseBytes), nil)
-}
-
-func (c *console) checkProviders() []finding {
-	findings := []finding{judge("selection", provider.Default(), c.session.Providers.CheckDefault())}
-	for _, candidate := range c.session.Providers.Candidates(nil) {
-		f := finding{Name: candidate.Provider.ID, Status: "ok", Detail: candidate.Provider.Name}
-		if !candidate.Available {
-			f.Status, f.Detail, f.Remedy = "absent", candidate.Reason, candidate.Remediation
-		}
-		findings = append(findings, f)
-	}
-	return findings
 }

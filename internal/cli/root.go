@@ -33,7 +33,7 @@ func commands() []*cobra.Command {
 		group("serve", withHTTP(mcpCommand()), setupCommand("setup"), bridgeCommand()),
 		group("serve", hostCommand(), serversCommand(), secretsCommand(), auditCommand()),
 		group("packages", inspectArtifactCommand(), extractArtifactCommand(), compareArtifactsCommand()),
-		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), doctorCommand(), versionCommand()),
+		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), providersCommand(), doctorCommand(), versionCommand()),
 	)
 }
 

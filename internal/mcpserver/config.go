@@ -8,6 +8,7 @@ import (
 
 	"rea/internal/catalog"
 	"rea/internal/catalog/define"
+	"rea/internal/session"
 	"rea/internal/tool"
 )
 
@@ -25,6 +26,9 @@ type Config struct {
 // ConfigFromEnvironment reads the REA_MCP_ variables.
 func ConfigFromEnvironment() (config Config, err error) {
 	if config.Catalog, err = catalog.All().Select(os.Getenv("REA_MCP_TOOL_FAMILIES")); err != nil {
+		return config, err
+	}
+	if err := session.Providers().CheckSettings(); err != nil {
 		return config, err
 	}
 	config.MaxResponseBytes = DefaultResponseBytes

@@ -16,6 +16,8 @@ type Provider interface {
 	// Describe says whether the provider can run here, and whether it supports
 	// target, which may be nil. It starts nothing.
 	Describe(target *Target) Candidate
+	// CheckSettings gives configuration_invalid for a variable of the provider's that cannot be used.
+	CheckSettings() error
 	// Bind prepares an engine for target. It starts nothing either.
 	Bind(target *Target) (Engine, *evidence.Profile, error)
 }
@@ -28,7 +30,8 @@ type Target struct {
 
 // Engine answers questions about one binary, and is safe for concurrent use.
 type Engine interface {
-	// Start makes the engine ready. It is called before every query.
+	// Start makes the engine ready. The methods that take a context do so
+	// themselves; the others know nothing until then.
 	Start(ctx context.Context) error
 	// Analyze returns the tables of the whole program.
 	Analyze(ctx context.Context, progress func(phase string, done, total int)) (*program.Analysis, error)
@@ -68,4 +71,7 @@ type Candidate struct {
 	TargetSupport Support           `json:"target_support"`
 	Reason        string            `json:"reason,omitzero"`
 	Remediation   string            `json:"remediation,omitzero"`
+	Caveat        string            `json:"caveat,omitzero"`
+	// Configured means that the user has said where it is installed.
+	Configured bool `json:"-"`
 }

@@ -53,10 +53,23 @@ func (r Registry) CheckDefault() error {
 	return err
 }
 
+// CheckSettings returns the first fault in any provider's settings.
+func (r Registry) CheckSettings() error {
+	for _, p := range r {
+		if err := p.CheckSettings(); err != nil {
+			return err
+		}
+	}
+	return nil
+}
+
 // Bind chooses the provider that the request names, else the one that
 // REA_ANALYSIS_PROVIDER names, else the best: builtin if it supports the
 // target, else the only other that does, else builtin for what it can read.
 func (r Registry) Bind(requested string, target *Target) (Engine, *Binding, error) {
+	if err := r.CheckSettings(); err != nil {
+		return nil, nil, err
+	}
 	source := "request"
 	if requested = strings.TrimSpace(requested); requested == "" {
 		requested, source = Default(), "environment"

@@ -7,6 +7,7 @@ import (
 	"crypto/rand"
 	"errors"
 	"math"
+	"slices"
 	"strings"
 	"sync/atomic"
 
@@ -15,6 +16,8 @@ import (
 	"rea/internal/evidence"
 	"rea/internal/provider"
 	"rea/internal/provider/builtin"
+	"rea/internal/provider/ghidra"
+	"rea/internal/provider/hopper"
 	"rea/internal/store"
 	"rea/internal/tool"
 )
@@ -29,13 +32,20 @@ type Session struct {
 	// change it. It is fair, so calls are served in the order they arrive.
 	gate   *semaphore.Weighted
 	target atomic.Pointer[Target]
+	// unreleased has the targets that could not be closed. It is changed with the whole gate held.
+	unreleased atomic.Pointer[[]*Target]
 }
 
 const wholeGate = math.MaxInt32
 
+// Providers returns the engines of this build.
+func Providers() provider.Registry {
+	return provider.Registry{builtin.Provider{}, ghidra.Provider{}, hopper.Provider{}}
+}
+
 // New returns a session with nothing open. It touches no file.
 func New() *Session {
-	return &Session{Providers: provider.Registry{builtin.Provider{}}, gate: semaphore.NewWeighted(wholeGate)}
+	return &Session{Providers: Providers(), gate: semaphore.NewWeighted(wholeGate)}
 }
 
 // Current returns the open target, or nil, without waiting. It is for
@@ -73,10 +83,8 @@ func (s *Session) Open(ctx context.Context, request Request, snapshotPath string
 		previous.Engine, target.Engine = target.Engine, previous.Engine // keep the work done so far
 	}
 	s.target.Store(target)
-	if previous != nil {
-		err = previous.Close()
-	}
-	return target, restored, err
+	_ = s.release(previous) // the new target is open all the same, and CleanupPending tells
+	return target, restored, nil
 }
 
 // CloseTarget waits for running calls, writes a snapshot if snapshotPath is
@@ -99,10 +107,31 @@ func (s *Session) CloseTarget(ctx context.Context, snapshotPath string, overwrit
 	}
 	s.target.Store(nil)
 	s.Ledger.Clear()
-	if target != nil {
-		err = target.Close()
+	return saved, s.release(target)
+}
+
+// release closes target, which may be nil, and tries again those that would not close before.
+func (s *Session) release(target *Target) (err error) {
+	var targets, left []*Target
+	if earlier := s.unreleased.Load(); earlier != nil {
+		targets = slices.Clone(*earlier)
 	}
-	return saved, err
+	if target != nil {
+		targets = append(targets, target)
+	}
+	for _, t := range targets {
+		if failure := t.Close(); failure != nil {
+			left, err = append(left, t), errors.Join(err, failure)
+		}
+	}
+	s.unreleased.Store(&left)
+	return err
+}
+
+// CleanupPending reports whether a closed target's engine has left something behind.
+func (s *Session) CleanupPending() bool {
+	left := s.unreleased.Load()
+	return left != nil && len(*left) > 0
 }
 
 // Close releases everything, once running calls have ended.

@@ -141,6 +141,9 @@ func (t *Tool) prepare(ctx context.Context, call *Call) error {
 		return nil
 	}
 	call.Record.Provider, call.Record.Profile = target.Binding.Provider, target.Binding.Profile
+	if t.Needs < tool.NeedsCode { // bytes and headers do not wait for an engine
+		return nil
+	}
 	return target.Engine.Start(ctx)
 }
 

@@ -172,6 +172,9 @@ func reading(name, description string, text func(b *binary, addr uint64) (string
 
 // settledName is name, but also knows a function that only the analysis of its neighbourhood finds.
 func (b *binary) settledName(addr uint64) (string, error) {
+	if err := b.Engine.Start(b.ctx); err != nil {
+		return "", err
+	}
 	if name := b.name(addr); name != "" {
 		return name, nil
 	}

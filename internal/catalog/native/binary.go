@@ -88,6 +88,11 @@ func (b *binary) locate(argument, text string) (uint64, error) {
 	if addr, ok := tool.ParseAddress(text); ok {
 		return addr, nil
 	}
+	if len(b.notes.Lookup(text)) == 0 {
+		if err := b.Engine.Start(b.ctx); err != nil {
+			return 0, err
+		}
+	}
 	found := b.lookup(text)
 	switch len(found) {
 	case 1:

@@ -25,8 +25,11 @@ type StatusArguments struct {
 type Status struct {
 	Open bool `json:"open"`
 	*Opened
+	CleanupPending   bool                  `json:"cleanup_pending"`
 	Capabilities     []Capability          `json:"capabilities,omitzero"`
 	AnalysisRun      *Run                  `json:"analysis_run"`
+	Activity         provider.Activity     `json:"analysis_activity"`
+	Health           *provider.Health      `json:"provider_operation_health"`
 	Binding          *provider.Binding     `json:"analysis_provider_binding"`
 	Candidates       []provider.Candidate  `json:"analysis_provider_candidates"`
 	ToolAvailability Availability          `json:"tool_availability"`
@@ -44,13 +47,8 @@ type Capability struct {
 
 // Run identifies one opening of a target.
 type Run struct {
-	RunID          string  `json:"run_id"`
-	ProcessLineage Lineage `json:"process_lineage"`
-}
-
-// Lineage is the processes that a provider started. The built-in engine starts none.
-type Lineage struct {
-	Status string `json:"status"`
+	RunID          string           `json:"run_id"`
+	ProcessLineage provider.Lineage `json:"process_lineage"`
 }
 
 // Availability groups the tools by whether, and why not, they can be called.
@@ -101,11 +99,14 @@ func binarySession() *define.Tool {
 	}, func(_ context.Context, call *define.Call, in StatusArguments) (status Status, err error) {
 		target := call.Session.Current()
 		var binary *provider.Target
+		status.CleanupPending, status.Activity.Status = call.Session.CleanupPending(), provider.NotObserved
 		if target != nil {
 			status.Open, status.Opened, status.Binding = true, opened(target), target.Binding
-			status.AnalysisRun = &Run{target.RunID, Lineage{"not_observed"}}
+			status.AnalysisRun = &Run{target.RunID, provider.Lineage{Status: provider.NotObserved}}
 			if target.Image != nil {
 				binary = &provider.Target{Path: target.Path, Image: target.Image}
+				state := provider.StateOf(target.Engine)
+				status.Health, status.Activity, status.AnalysisRun.ProcessLineage = &state.Health, state.Activity, state.Lineage
 			}
 		}
 		status.Candidates = call.Session.Providers.Candidates(binary)

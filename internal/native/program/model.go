@@ -26,12 +26,13 @@ const (
 	FromTailCall                      // another function ends by jumping to it
 	FromCodePointer                   // code or data holds its address
 	FromGap                           // it is well-formed code that nothing else accounts for
+	FromEngine                        // another engine found it, and does not say why
 )
 
 func (p Provenance) String() string {
 	return [...]string{
 		"symbol", "go_table", "unwind", "start_table", "entry_point",
-		"import_stub", "call", "tail_call", "code_pointer", "gap",
+		"import_stub", "call", "tail_call", "code_pointer", "gap", "engine",
 	}[p]
 }
 

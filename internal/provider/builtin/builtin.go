@@ -35,6 +35,9 @@ func (Provider) Describe(target *provider.Target) provider.Candidate {
 	return c
 }
 
+// CheckSettings implements provider.Provider; there are none.
+func (Provider) CheckSettings() error { return nil }
+
 // settings is what decides the analysis, besides the file's bytes.
 type settings struct {
 	Architecture string       `json:"architecture"`
