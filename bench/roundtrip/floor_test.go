@@ -7,7 +7,7 @@ import (
 )
 
 // floor is the share of a seeded sample that must behave the same. Raise it as the decompiler improves.
-const floor = 0.85
+const floor = 0.95
 
 func TestRoundTrip(t *testing.T) {
 	w := testWorkshop(t)

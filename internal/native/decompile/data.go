@@ -27,6 +27,7 @@ const (
 	maxObjectBytes = 1 << 20 // of initialised data
 	maxZeroBytes   = 1 << 26
 	maxDataSymbols = 2048
+	relativeReach  = 64 << 10 // how far, either way, the targets of a table of offsets may be
 	nearBoundary   = 64
 	safetyMargin   = 1024
 	unknownExtent  = 16 << 10 // when the references of the whole program are not at hand
@@ -69,6 +70,9 @@ func (f *file) lookBack(j *job) {
 		if e.Backward {
 			back = 4 * safetyMargin
 		}
+		if e.Relative {
+			back = relativeReach
+		}
 		f.before[root.Imm] = max(f.before[root.Imm], back)
 	}
 }
@@ -103,6 +107,9 @@ func (f *file) extent(s *emit.Symbol) (sure, end uint64) {
 	}
 	if limit = min(limit, s.Addr+maxZeroBytes); img.Bytes(s.Addr) != nil {
 		limit = min(limit, s.Addr+maxObjectBytes)
+	}
+	if f.before[s.Addr] == relativeReach {
+		return own, max(own, min(limit, s.Addr+relativeReach))
 	}
 	a := f.query.Analysis()
 	if a == nil {

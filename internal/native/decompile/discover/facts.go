@@ -111,7 +111,9 @@ func (q Query) read(fn *program.Function) *facts {
 	r.readForwards()
 	r.readInputs(stack.Layout)
 	for at, use := range r.inputs {
-		if at.Reg != ir.NoReg && (supply.mostly.Has(at.Reg) || supply.spoilt.Has(at.Reg) && use.bits == 0) {
+		// Only a function that the compiler sees all calls to gets a convention of its own.
+		standard := p.PtrSize == 4 && !p.Model.Windows && !p.IsGo() && (r.callers.exported || !r.callers.some)
+		if at.Reg != ir.NoReg && (standard || supply.mostly.Has(at.Reg) || supply.spoilt.Has(at.Reg) && use.bits == 0) {
 			delete(r.inputs, at)
 		} else if at.Reg < 32 && supply.numbers>>at.Reg&1 != 0 && use.t == nil {
 			use.t = p.Model.Int(int(p.PtrSize), true)

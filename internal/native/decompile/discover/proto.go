@@ -215,7 +215,7 @@ func (w *walk) follow(u *use, entry uint64, at abi.Place, depth int) {
 			w.follow(u, callee, at, depth-1)
 		}
 	}
-	if f != nil && at.Reg != ir.NoReg && slices.Contains(f.Results(), at.Reg) && f.output(at.Reg).untouched && f.output(at.Reg).purposeful {
+	if f != nil && f.PtrSize == 8 && at.Reg != ir.NoReg && slices.Contains(f.Results(), at.Reg) && f.output(at.Reg).untouched && f.output(at.Reg).purposeful {
 		u.add(ir.Mask(max(4, f.sizeOf(f.output(at.Reg)))), nil, "")
 	}
 	if in == nil {

@@ -252,7 +252,7 @@ func (f *facts) strength(o *output, gives func(uint64, ir.Reg) bool) int {
 	case f.callers.known && !f.callers.mayRead.Has(o.reg) && (!f.callers.exported || o.computed || o.untouched),
 		f.callers.some && !f.callers.mayRead.Has(o.reg) && o.varied, o.narrow && o.address && f.PtrSize == 8:
 		return none
-	case (o.fromCall || given > 0) && !(o.computed && f.unoptimised):
+	case (o.fromCall || given > 0) && (!o.computed || !f.unoptimised):
 		return passedOn
 	case o.computed && (!f.unoptimised || o.stored) && (!f.IsFloat(o.reg) || f.usesFloats):
 		return leftOver

@@ -188,7 +188,9 @@ func (e *emitter) object(o *frame.Object) *syntax.Var {
 func (e *emitter) node(b *ssa.Block) structure.Node {
 	n := structure.Node{Addr: b.End}
 	for _, v := range e.plan.Steps[b.ID] {
-		if x := e.statement(v); x != nil {
+		if halves := e.storeInHalves(v); halves != nil {
+			n.Stmts = append(n.Stmts, halves...)
+		} else if x := e.statement(v); x != nil {
 			n.Stmts = append(n.Stmts, &syntax.Stmt{Kind: syntax.Do, X: x, Addr: v.Addr})
 		}
 	}

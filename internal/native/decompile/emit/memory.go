@@ -314,7 +314,7 @@ func (e *emitter) place(addr, v *ssa.Value, want *ctype.Type, write bool) *expr 
 		if !p.isObject || !p.arrived() {
 			continue
 		}
-		if from = p; abi.IsScalar(p.x.Type) && p.x.Type.Size() == int64(v.Size) && !(write && p.x.Type.IsConst()) {
+		if from = p; abi.IsScalar(p.x.Type) && p.x.Type.Size() == int64(v.Size) && (!write || !p.x.Type.IsConst()) {
 			return p.x
 		}
 	}
@@ -343,4 +343,34 @@ func (e *emitter) bitsOfMember(v *ssa.Value) *expr {
 		}
 	}
 	return nil
+}
+
+// storeInHalves spells the store of a constant that a compiler merged from two, to two elements or members, or returns nil.
+func (e *emitter) storeInHalves(v *ssa.Value) (list []*syntax.Stmt) {
+	if v.Op != ir.Store || v.Size != 8 || v.Args[1].Op != ir.Const {
+		return nil
+	}
+	a := e.types.Address(v.Args[0])
+	if a.Base == nil || len(a.Terms) > 0 || a.Base.Op != ssa.Frame && !e.plan.Named(a.Base) {
+		return nil
+	}
+	var uses []Use
+	for half := range 2 {
+		c := e.f.Const(4, v.Args[1].Imm>>(32*half))
+		from := e.start(a, nil, 4)
+		from.offset += 4 * int64(half)
+		for p, ok := from, true; ok && len(uses) == half; p, ok = e.step(p) {
+			if t := p.x.Type; p.isObject && p.arrived() && abi.IsScalar(t) && t.Size() == 4 && !t.IsConst() {
+				uses = append(uses, Use{Kind: Stored, At: v, Value: c, Expr: e.as(c, t), Target: p.x})
+			}
+		}
+	}
+	if len(uses) < 2 {
+		return nil
+	}
+	for _, u := range uses {
+		e.observe(u)
+		list = append(list, &syntax.Stmt{Kind: syntax.Do, X: assign(u.Target, u.Expr), Addr: v.Addr})
+	}
+	return list
 }

@@ -136,7 +136,7 @@ func (a *analysis) layout(live []*ssa.Value, declared []Object) *Layout {
 	extents := Extents(a.f, live, func(v *ssa.Value) bool { return v.Op == ssa.Frame })
 	for _, root := range live {
 		if e := extents[root]; e != nil {
-			l.add(int64(root.Imm), e, extents, a.unoptimised)
+			l.add(int64(root.Imm), e, extents, a.unoptimised && a.PtrSize == 8)
 		}
 	}
 	for _, o := range a.kept {
@@ -250,11 +250,21 @@ func (a *analysis) together(low, high *Object) bool {
 		return true // too short to be an array: a[i-1], or another member of the same element
 	case low.stride > 0 && high.stride > 0 && distance <= 32 && !a.unoptimised:
 		return true // the lanes of a vectorised loop
+	case low.stride > 0 && high.stride > 0 && !a.unoptimised && a.startsEarly(high):
+		return true
 	case high.stride > 0 && distance <= max(high.stride, 4):
 		return true // a walk that starts at the second element
 	}
 	// Compilers align an array of some size to at least 8 bytes, so a pointer that is not is into its middle.
 	return (high.Start-a.ReturnAddress())%4 != 0 && high.Open && a.ceiling(high.End)-high.Start > 4 && distance > 1
+}
+
+// startsEarly reports whether an indexed object seems to be counted from before its first
+// element, where the last element of the array below it may be.
+func (a *analysis) startsEarly(o *Object) bool {
+	return o.Start%8 != 0 && a.PtrSize == 8 || slices.ContainsFunc(a.slots, func(s *slot) bool {
+		return s.start == o.Start && s.end-s.start < o.stride && o.stride <= 8
+	})
 }
 
 // floor returns how far down an object may reach that is walked backwards.

@@ -17,6 +17,8 @@ type Extent struct {
 	// Stride is the step of an index or of a walk, or 0. Backward is set when it goes down.
 	Stride   int64
 	Backward bool
+	// Relative means that what is read through it is added to it, as in a table of offsets.
+	Relative bool
 	Kept     bool // in memory
 	Used     bool // for more than comparing
 	// Meets has the other roots that it is compared or merged with.
@@ -147,6 +149,9 @@ func (t *tracer) use(v *ssa.Value, i int, o origin) {
 	case op == ir.Add || op == ir.Sub:
 		if index := v.Args[1-i]; index.Op != ir.Const {
 			e.index(index, op == ir.Sub)
+			if x := index.Core(); x.Op == ir.Load && x.Size == 4 && t.origins[x.Args[0].ID].root == o.root {
+				e.Relative = true
+			}
 			t.meet(o, t.origins[v.ID])
 		}
 	case op == ir.Or || op == ir.And:

@@ -9,9 +9,8 @@ import (
 
 type bitset []uint64
 
-func (s bitset) has(i int32) bool { return s[i>>6]>>(i&63)&1 != 0 }
-func (s bitset) add(i int32)      { s[i>>6] |= 1 << (i & 63) }
-func (s bitset) remove(i int32)   { s[i>>6] &^= 1 << (i & 63) }
+func (s bitset) add(i int32)    { s[i>>6] |= 1 << (i & 63) }
+func (s bitset) remove(i int32) { s[i>>6] &^= 1 << (i & 63) }
 
 // join adds t to s, and reports whether s grew.
 func (s bitset) join(t bitset) (grew bool) {
