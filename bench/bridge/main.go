@@ -8,9 +8,9 @@ package main
 import (
 	"fmt"
 	"os"
-	"slices"
 	"time"
 
+	"rea/bench/caller"
 	"rea/bench/measure"
 )
 
@@ -26,7 +26,7 @@ const (
 func main() {
 	switch {
 	case len(os.Args) > 1 && os.Args[1] == "echo":
-		serveEcho()
+		caller.Echo(`[{"name":"echo","inputSchema":{"type":"object"}}]`, func(string) {})
 	case len(os.Args) > 2 && os.Args[1] == "bare":
 		measure.Must(0, serveBare(os.Args[2]))
 	default:
@@ -52,57 +52,32 @@ func run() error {
 	}
 	results := make([]figures, len(relays))
 	for _, r := range relays {
-		if _, err := r.cost(smallSize, warmUpCalls); err != nil {
-			return fmt.Errorf("%s: %w", r.name, err)
+		if _, err := r.Cost(smallSize, warmUpCalls); err != nil {
+			return fmt.Errorf("%s: %w", r.Name, err)
 		}
 	}
-	for i, cost := range compare(relays, smallSize, smallCalls) {
+	for i, cost := range caller.Compare(relays, rounds, smallSize, smallCalls) {
 		if cost == 0 {
-			return fmt.Errorf("%s failed a small call", relays[i].name)
+			return fmt.Errorf("%s failed a small call", relays[i].Name)
 		}
-		results[i] = figures{small: cost, residentMiB: relays[i].residentMiB()}
+		results[i] = figures{small: cost, residentMiB: relays[i].ResidentMiB()}
 	}
-	for i, cost := range compare(relays, largeSize, largeCalls) {
+	for i, cost := range caller.Compare(relays, rounds, largeSize, largeCalls) {
 		results[i].large = cost
 	}
 	report(relays, results)
 	return nil
 }
 
-// compare takes the relays in turn, so that all meet the same load.
-func compare(relays []*relay, size, calls int) []time.Duration {
-	samples := make([][]time.Duration, len(relays))
-	failed := make([]bool, len(relays))
-	for range rounds {
-		for i, r := range relays {
-			if failed[i] {
-				continue
-			}
-			cost, err := r.cost(size, calls)
-			if failed[i] = err != nil; failed[i] {
-				fmt.Fprintf(os.Stderr, "%s, %d-byte call: %v\n", r.name, size, err)
-			}
-			samples[i] = append(samples[i], cost)
-		}
-	}
-	medians := make([]time.Duration, len(relays))
-	for i := range relays {
-		if slices.Sort(samples[i]); !failed[i] {
-			medians[i] = samples[i][rounds/2]
-		}
-	}
-	return medians
-}
-
-func report(relays []*relay, results []figures) {
+func report(relays []*caller.Relay, results []figures) {
 	measure.Header("Relay", "CPU per 100-byte call", "CPU per 1 MiB call", "Resident after the small calls", "Resident at the end")
 	for i, f := range results {
 		large := "refused"
 		if f.large > 0 {
 			large = fmt.Sprintf("%.2f ms", f.large.Seconds()*1e3)
 		}
-		measure.Row(relays[i].name, fmt.Sprintf("%.0f µs", f.small.Seconds()*1e6), large,
-			fmt.Sprintf("%.0f MiB", f.residentMiB), fmt.Sprintf("%.0f MiB", relays[i].residentMiB()))
+		measure.Row(relays[i].Name, fmt.Sprintf("%.0f µs", f.small.Seconds()*1e6), large,
+			fmt.Sprintf("%.0f MiB", f.residentMiB), fmt.Sprintf("%.0f MiB", relays[i].ResidentMiB()))
 	}
 	ours, bare, a, b := results[0], results[1], results[2], results[3]
 	bestLarge := min(a.large, b.large)

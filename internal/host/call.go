@@ -117,8 +117,8 @@ func (l *link) reachesSecrets(given any) bool {
 	if s.entry.Transport == "http" && !strings.Contains(s.entry.URL, "://localhost") && !strings.Contains(s.entry.URL, "://127.") && !strings.Contains(s.entry.URL, "://[::1]") {
 		return false // its paths are another machine's
 	}
-	strict := s.ours && (s.extension != nil || h.confinable() != nil)
-	return confine.Guard{Hidden: h.hidden, Dir: s.entry.Dir, Strict: strict}.Reaches(given)
+	unconfined := s.ours && s.extension == nil && h.confinable() != nil
+	return confine.Guard{Hidden: h.hidden, Dir: s.entry.Dir, Names: s.ours, Above: unconfined}.Reaches(given)
 }
 
 func (s *Session) unknownTool(record audit.Record) error {

@@ -22,10 +22,9 @@ import (
 func Wrap(cmd *exec.Cmd, rea string, hidden []string) {
 	cmd.Args = slices.Concat([]string{rea, "host", "confine"}, hidden, []string{"--", cmd.Path}, cmd.Args[1:])
 	cmd.Path = rea
-	cmd.SysProcAttr = &syscall.SysProcAttr{Cloneflags: syscall.CLONE_NEWNS}
 	if uid, gid := os.Geteuid(), os.Getegid(); uid != 0 {
 		cmd.SysProcAttr = &syscall.SysProcAttr{
-			Cloneflags:  syscall.CLONE_NEWNS | syscall.CLONE_NEWUSER,
+			Cloneflags:  syscall.CLONE_NEWUSER,
 			UidMappings: []syscall.SysProcIDMap{{ContainerID: uid, HostID: uid, Size: 1}},
 			GidMappings: []syscall.SysProcIDMap{{ContainerID: gid, HostID: gid, Size: 1}},
 			AmbientCaps: []uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SETPCAP},
@@ -51,11 +50,9 @@ func Probe(ctx context.Context, rea string, hidden []string) error {
 // also keeps the program from the memory, environment and root of every process outside.
 func Enter(hidden, argv []string) error {
 	runtime.LockOSThread() // capabilities belong to the thread
-	if os.Geteuid() == 0 {
-		// Whoever started this, nothing is mounted where others would see it.
-		if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
-			return err
-		}
+	// Whoever started this, nothing is mounted where others would see it.
+	if err := unix.Unshare(unix.CLONE_NEWNS); err != nil {
+		return err
 	}
 	if err := unix.Mount("", "/", "", unix.MS_REC|unix.MS_SLAVE, ""); err != nil {
 		return err
@@ -65,8 +62,12 @@ func Enter(hidden, argv []string) error {
 			return fmt.Errorf("covering %s: %w", path, err)
 		}
 	}
-	for _, capability := range [...]uintptr{unix.CAP_SYS_ADMIN, unix.CAP_SYS_PTRACE, unix.CAP_DAC_READ_SEARCH, unix.CAP_SYS_RAWIO, unix.CAP_SYS_MODULE} {
-		if err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); err != nil {
+	for _, capability := range [...]uintptr{
+		unix.CAP_SYS_ADMIN, unix.CAP_SYS_PTRACE, unix.CAP_DAC_READ_SEARCH, unix.CAP_SYS_RAWIO, unix.CAP_SYS_MODULE,
+		unix.CAP_PERFMON, unix.CAP_BPF, unix.CAP_CHECKPOINT_RESTORE,
+	} {
+		// An older kernel does not know the last three.
+		if err := unix.Prctl(unix.PR_CAPBSET_DROP, capability, 0, 0, 0); err != nil && !errors.Is(err, unix.EINVAL) {
 			return err
 		}
 	}

@@ -20,9 +20,11 @@ type Guard struct {
 	Hidden []string
 	// Dir is where the server runs, or "" for here.
 	Dir string
-	// Strict, for a server that nothing else holds back, also looks at bare
-	// names, and refuses folders that have a hidden folder somewhere below them.
-	Strict bool
+	// Names also takes text without a slash for a path.
+	Names bool
+	// Above, for a server that nothing else holds back, also refuses the
+	// folders that have secrets somewhere below them.
+	Above bool
 }
 
 // Reaches reports whether any string in a decoded JSON value is such a path.
@@ -47,7 +49,7 @@ func (g Guard) Reaches(value any) bool {
 }
 
 func (g Guard) leadsToSecret(text string) bool {
-	if text == "" || len(text) > maxPath || strings.Contains(text, "\n") || !g.Strict && !strings.ContainsAny(text, `/\`) {
+	if text == "" || len(text) > maxPath || strings.Contains(text, "\n") || !g.Names && !strings.ContainsAny(text, `/\`) {
 		return false
 	}
 	path := g.locate(text)
@@ -65,7 +67,7 @@ func (g Guard) leadsToSecret(text string) bool {
 	if resolved, err := filepath.EvalSymlinks(path); err == nil && exposesProcess(resolved) {
 		return true
 	}
-	return g.isHidden(info, g.Strict)
+	return g.isHidden(info, g.Above)
 }
 
 // locate reads text as a server would. It leaves ".." for the system to follow.

@@ -92,14 +92,22 @@ func (w *walker) tidy(value any) {
 			w.follow(ref)
 		}
 		for key, member := range value {
-			if key != "const" && key != "enum" {
-				w.tidy(member)
-			} else if object, ok := member.(map[string]any); ok && key == "enum" {
-				w.tidy(object) // a property of that name
-			} else if ok && object["$ref"] != nil {
-				w.tidy(object)
-			}
+			w.tidyMember(key, member)
 		}
+	}
+}
+
+// tidyMember tells keywords from data, and from the names of properties.
+func (w *walker) tidyMember(key string, member any) {
+	switch key {
+	case "const", "enum", "default", "examples":
+	case "properties", "patternProperties", "$defs", "definitions", "dependentSchemas", "dependencies":
+		named, _ := member.(map[string]any)
+		for _, schema := range named {
+			w.tidy(schema)
+		}
+	default:
+		w.tidy(member)
 	}
 }
 

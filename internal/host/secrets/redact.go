@@ -48,9 +48,15 @@ func (r *Redactor) known() [][]byte {
 
 func spellings(secret string) []string {
 	inner := func(quoted []byte) string { return string(quoted[1 : len(quoted)-1]) }
-	escaped := inner(rpc.Quote(secret))
-	htmlSafe, _ := stdjson.Marshal(secret) // a string always encodes
-	forms := []string{secret, escaped, inner(rpc.Quote(escaped)), inner(htmlSafe), strings.ReplaceAll(escaped, "/", `\/`), url.QueryEscape(secret)}
+	forms := []string{secret}
+	for range 2 { // a tool's text is often JSON itself
+		for _, form := range forms {
+			escaped := inner(rpc.Quote(form))
+			htmlSafe, _ := stdjson.Marshal(form) // a string always encodes
+			forms = append(forms, escaped, inner(htmlSafe), strings.ReplaceAll(escaped, "/", `\/`))
+		}
+	}
+	forms = append(forms, url.QueryEscape(secret))
 	// In Base64, the whole groups of three bytes read the same whatever is around them.
 	for skip := range min(3, len(secret)) {
 		part := secret[skip:]

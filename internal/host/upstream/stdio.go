@@ -138,7 +138,7 @@ func (s *Stdio) readMessages() error {
 // a cut might halve a secret, which would then not be recognised.
 func (s *Stdio) readLog() {
 	const maxComplaint = 500
-	lines, sawError := bufio.NewReaderSize(s.pipes[2], maxLogLine), false
+	lines, sawError, previous := bufio.NewReaderSize(s.pipes[2], maxLogLine), false, ""
 	for continued := false; ; {
 		line, more, err := lines.ReadLine()
 		if err != nil {
@@ -146,10 +146,15 @@ func (s *Stdio) readLog() {
 		}
 		if text := strings.TrimSpace(string(line)); !continued && !more && text != "" {
 			s.conn.log.Info(text, "stream", "stderr")
-			// A stack trace ends with less than it begins with.
-			if isError := strings.Contains(text, "Error"); len(text) <= maxComplaint && (isError || !sawError) {
+			// The complaint is the last line that names an error, or else the last two.
+			switch {
+			case len(text) > maxComplaint:
+			case strings.Contains(text, "Error"):
 				s.complaint.Store(&text)
-				sawError = isError
+				sawError = true
+			case !sawError:
+				s.complaint.Store(new(previous + text))
+				previous = text + " | "
 			}
 		}
 		continued = more

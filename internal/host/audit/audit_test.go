@@ -1,0 +1,36 @@
+package audit
+
+import (
+	"os"
+	"path/filepath"
+	"testing"
+	"time"
+)
+
+func TestReadJoinsOutcomesAcrossFilesAndSurvivesACutLine(t *testing.T) {
+	log := &Log{Dir: t.TempDir()}
+	must := func(err error) {
+		if t.Helper(); err != nil {
+			t.Fatal(err)
+		}
+	}
+	first, err := log.Decide(Record{Name: "first\n", Decision: "allowed"})
+	must(err)
+	must(log.Close())
+	path := filepath.Join(log.Dir, current)
+	must(os.Rename(path, filepath.Join(log.Dir, "20260101T000000.jsonl")))
+	must(os.WriteFile(path, []byte(`{"id":"cut`), 0o600))
+	log.Finish(first, "ok", "", time.Second)
+	_, err = log.Decide(Record{Name: "second", Decision: "refused"})
+	must(err)
+	must(log.Close())
+
+	all := func(*Record) bool { return true }
+	records, damaged, err := Read(log.Dir, 0, all)
+	if must(err); len(records) != 2 || damaged != 1 || records[0].Name != "first\n" || records[0].Milliseconds != 1000 {
+		t.Errorf("%d damaged, records %+v", damaged, records)
+	}
+	if records, _, err = Read(log.Dir, 1, all); err != nil || len(records) != 1 || records[0].Name != "second" {
+		t.Errorf("the latest is %+v, %v", records, err)
+	}
+}
