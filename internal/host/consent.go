@@ -76,6 +76,7 @@ func (s *Session) decide(ctx context.Context, l *link, it *item, r *Request) (al
 	}
 	asking, cancel := context.WithTimeout(ctx, consentLimit)
 	defer cancel()
+	defer context.AfterFunc(s.ctx, cancel)()
 	description := tool.Shorten(strings.Join(strings.Fields(rpc.Text(it.entry, "description")), " "), 300)
 	answer, err := ask(asking, Question{it.offered, l.server.name.Own, visible(description), s.show(r.Arguments)})
 	if err != nil {

@@ -16,6 +16,7 @@ import (
 	"slices"
 	"strings"
 	"sync"
+	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -192,11 +193,25 @@ func (h *Host) spawn(f func()) bool {
 	return true
 }
 
+// drain waits for work to end, but not for ever on a client that has stopped reading.
+func drain(running *sync.WaitGroup) {
+	const limit = 10 * time.Second
+	done := make(chan struct{})
+	go func() {
+		running.Wait()
+		close(done)
+	}()
+	select {
+	case <-done:
+	case <-time.After(limit):
+	}
+}
+
 // Close ends every session, and returns when every server has stopped.
 func (h *Host) Close() error {
 	h.closing.Lock()
 	h.stop()
 	h.closing.Unlock()
-	h.running.Wait()
+	drain(&h.running)
 	return errors.Join(h.audit.Close(), h.memory.Store.Close())
 }

@@ -131,17 +131,21 @@ func (s *Session) enter() bool {
 	return true
 }
 
-// Close returns when the session's servers have stopped.
+// Close returns when the session's servers have stopped, and its calls are on record.
 func (s *Session) Close() {
 	s.closing.Lock()
 	s.stop()
 	s.closing.Unlock()
-	s.running.Wait()
+	drain(&s.running)
 }
 
 // Handle answers a request of either era, other than those that begin a session
 // or a stream. The result must not be changed. An error is an [*rpc.Error].
 func (s *Session) Handle(ctx context.Context, r Request) (result rpc.Result, err error) {
+	if !s.enter() {
+		return result, rpc.AsError(errSessionEnded)
+	}
+	defer s.running.Done()
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.host.log.Error("a request failed", "method", r.Method, "error", cause)

@@ -15,12 +15,11 @@ import (
 	"rea/internal/proc"
 )
 
-// A credential shorter than these is not looked for, or a password such as
-// "postgres" would mangle honest results.
+// A credential shorter than these is not looked for, since it would mangle honest text.
 const (
 	minInLogs           = 4
 	MinStoredInResults  = 6
-	minWrittenInResults = 12
+	minWrittenInResults = config.MinCredential
 )
 
 // vault gives servers their secrets, and knows every credential that must not come back out.

@@ -121,7 +121,7 @@ func Extract(s *clientconfig.Server) map[string]string {
 	for _, table := range [...]map[string]string{s.Env, s.Headers} {
 		for _, key := range slices.Sorted(maps.Keys(table)) {
 			scheme, value := SplitScheme(table[key])
-			if secrets.Credential(key) && value != "" && !strings.Contains(value, "${") {
+			if len(value) >= MinCredential && isCredential(key, value) {
 				name := Prefix(s.Name) + "." + Plain(key, 64)
 				found[name], table[key] = value, fmt.Sprintf("%s${secret:%s}", scheme, name)
 			}

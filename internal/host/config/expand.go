@@ -64,10 +64,24 @@ func (x Expander) Expand(s Server) (Server, error) {
 	return s, x.err
 }
 
+// MinCredential is the shortest value that its name alone makes a secret. A
+// shorter one, such as the password "postgres", is also an ordinary word.
+const MinCredential = 12
+
+// isCredential passes over a reference, and the path of a file that holds a credential.
+func isCredential(name, value string) bool {
+	if filepath.IsAbs(value) {
+		if _, err := os.Stat(value); err == nil {
+			return false
+		}
+	}
+	return secrets.Credential(name) && !strings.Contains(value, "${")
+}
+
 // Credentials returns the values that an entry's own names mark as credentials.
 func Credentials(s clientconfig.Server) (values []string) {
 	add := func(name, value string) {
-		if secrets.Credential(name) && !strings.Contains(value, "${") {
+		if isCredential(name, value) {
 			_, token := SplitScheme(value)
 			values = append(values, token)
 		}
@@ -166,7 +180,7 @@ func (x *Expander) resolve(reference string) (string, error) {
 	case value == "" && hasFallback:
 		return fallback, nil
 	case set:
-		if secrets.Credential(name) {
+		if isCredential(name, value) {
 			x.Found(value)
 		}
 		return value, nil

@@ -6,6 +6,7 @@ import (
 	"context"
 	"strconv"
 	"sync"
+	"sync/atomic"
 
 	"rea/internal/bridge/wire"
 	"rea/internal/host"
@@ -32,6 +33,8 @@ type client struct {
 	aside sink
 	ctx   context.Context
 	stop  context.CancelFunc
+	// streams counts the open GET streams.
+	streams atomic.Int32
 
 	mu        sync.Mutex
 	session   *host.Session // nil until the client has said who it is
@@ -240,7 +243,10 @@ func (s stream) Ask(ctx context.Context, method string, params []byte) ([]byte, 
 		defer c.mu.Unlock()
 		delete(c.asks, id)
 	}()
-	if stateless || !s.send(rpc.Request([]byte(id), method, params)) {
+	// A question about a call is not left to wait for a stream that may never open.
+	request := rpc.Request([]byte(id), method, params)
+	mayQueue := s.out == nil || c.streams.Load() > 0
+	if sent := !stateless && (s.out != nil && s.out(request) || mayQueue && c.aside(request)); !sent {
 		return nil, rpc.Errorf(rpc.CodeServer, "the client has no stream open to take %s", method)
 	}
 	select {

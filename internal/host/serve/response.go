@@ -93,6 +93,8 @@ func (c *remote) queue(message []byte) bool {
 
 // listen serves the GET stream, and ends an older one.
 func (h *Handler) listen(w http.ResponseWriter, r *http.Request, c *remote) {
+	c.streams.Add(1)
+	defer c.streams.Add(-1)
 	replaced := make(chan struct{})
 	h.mu.Lock()
 	if c.replaced != nil {

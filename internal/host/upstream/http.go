@@ -188,16 +188,21 @@ func (h *HTTP) cause(err error) error {
 }
 
 func (h *HTTP) refusal(response *http.Response, call *Call) error {
-	if response.StatusCode == http.StatusNotFound && h.sessionID() != "" {
-		h.conn.end(errSessionLost)
-		return errSessionLost
-	}
+	status := response.StatusCode
 	body, _ := io.ReadAll(io.LimitReader(response.Body, maxRefusal)) // the status says enough
 	messages, _, err := wire.Parse(nil, body)
-	if err == nil && call != nil && messages[0].Failed() && response.StatusCode != http.StatusUnauthorized {
-		return rpc.ErrorOf(&messages[0])
+	failure := error(&StatusError{status, h.Remedy})
+	// The protocol says 404 for an unknown session, but many servers say 400.
+	switch lost := status == http.StatusNotFound || status == http.StatusBadRequest && bytes.Contains(bytes.ToLower(body), []byte("session")); {
+	case lost && h.sessionID() != "":
+		failure = errSessionLost
+		h.conn.end(failure)
+	case status == http.StatusUnauthorized:
+		h.conn.end(failure) // the next connection reads the credentials again
+	case err == nil && call != nil && messages[0].Failed():
+		failure = rpc.ErrorOf(&messages[0])
 	}
-	return &StatusError{response.StatusCode, h.Remedy}
+	return failure
 }
 
 func mediaType(response *http.Response) string {
