@@ -97,7 +97,7 @@ func (l *link) runTool(ctx context.Context, conn *upstream.Conn, it *item, r *Re
 	if conn.Stateless() {
 		call.Header = mirrored(http.Header{}, rpc.Get(it.definition, "inputSchema"), r.Arguments)
 	}
-	if result, err = l.call(ctx, conn, r, call, !it.readOnly); err == nil {
+	if result, err = l.call(ctx, conn, r, call, !it.readOnly); err == nil && conn.Offers("resources") {
 		l.session.noteLinks(l, result.JSON)
 	}
 	return result, err

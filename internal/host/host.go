@@ -117,6 +117,7 @@ func (h *Host) addServers() {
 	if !c.NoBuiltIn {
 		s := config.Server{Confine: true}
 		s.Name, s.Command, s.Args, s.Transport = config.BuiltIn, h.options.Rea, []string{"mcp"}, "stdio"
+		s.Env = c.BuiltInEnv
 		h.servers = append(h.servers, newServer(s, true))
 	}
 	for _, e := range h.options.Extensions {

@@ -105,11 +105,9 @@ func (h *Host) transport(s *server, session *Session) (upstream.Transport, error
 			return s.extension(session).Run(ctx, &mcp.IOTransport{Reader: in, Writer: out, MaxLineLength: -1})
 		}}, nil
 	}
-	entry, err := s.entry, error(nil)
-	if !s.ours {
-		if entry, err = h.expand(entry); err != nil {
-			return nil, err
-		}
+	entry, err := h.expand(s.entry)
+	if err != nil {
+		return nil, err
 	}
 	if entry.Transport == "stdio" {
 		cmd, err := h.command(entry, s.ours)

@@ -96,7 +96,9 @@ func TestNoToolCanBePointedAtOurSecrets(t *testing.T) {
 			u.contains(c.call("files__read_text_file", object{"path": path}), "FAILED", "rea's own secrets")
 		}
 	}
-	c.expect("files__read_text_file", object{"path": u.write("copy", "it is "+otherSecret)}, "it is [REDACTED]")
+	for _, lead := range []string{"it is ", strings.Repeat("long ", 2000)} {
+		c.expect("files__read_text_file", object{"path": u.write("copy", lead+otherSecret)}, lead+"[REDACTED]")
+	}
 }
 
 func TestAProgramThatAConfinedServerRunsFindsNoSecret(t *testing.T) {

@@ -33,6 +33,8 @@ type Config struct {
 	Faults []error
 	// NoBuiltIn is set by an entry for it that is disabled.
 	NoBuiltIn bool
+	// BuiltInEnv is the env of that entry.
+	BuiltInEnv map[string]string
 
 	MaxConnections int
 	CacheFor       time.Duration
@@ -171,9 +173,11 @@ func (c *Config) readServers() error {
 	if at := c.place(BuiltIn); at != nil {
 		raw := d.Get(at...)
 		c.NoBuiltIn = rpc.True(raw, "disabled") || string(rpc.Get(raw, "enabled")) == "false"
-		if _, err := c.readEntry(clientconfig.Server{Name: BuiltIn, At: at}); err != nil {
-			return c.document.Fault(at, "the server %q: %v", BuiltIn, err)
+		variables, envErr := clientconfig.ReadServer([]byte(rpc.Object(`{"command":"rea"}`).Add("env", rpc.Get(raw, "env"))))
+		if _, err := c.readEntry(clientconfig.Server{Name: BuiltIn, At: at}); cmp.Or(err, envErr) != nil {
+			return d.Fault(at, "the server %q: %v", BuiltIn, cmp.Or(err, envErr))
 		}
+		c.BuiltInEnv = variables.Env
 	}
 	entries, faults := d.Servers()
 	for _, fault := range faults {

@@ -9,14 +9,12 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
-	"strings"
 
 	"github.com/go-json-experiment/json"
 
 	clientconfig "rea/internal/clients/config"
 	"rea/internal/files"
 	"rea/internal/host/rpc"
-	"rea/internal/host/secrets"
 )
 
 // ErrTaken is a server's name that is in use.

@@ -70,11 +70,25 @@ func spellings(secret string) []string {
 // Bytes returns data without the secrets, and whether it held any. It does not change data.
 func (r *Redactor) Bytes(data []byte) (_ []byte, changed bool) {
 	for _, form := range r.known() {
-		if bytes.Contains(data, form) {
+		if contains(data, form) {
 			data, changed = bytes.ReplaceAll(data, form, []byte(Redacted)), true
 		}
 	}
 	return data, changed
+}
+
+// contains looks first for the part of form that begins with a byte which is
+// rare in text, because the search skips to each occurrence of its first byte.
+func contains(data, form []byte) bool {
+	const long, minPart = 4096, 4
+	if len(data) > long && len(form) > minPart {
+		for _, rare := range [...]string{"QZXJKVWY", "qzjk789", "BFGHMU3456"} {
+			if i := bytes.IndexAny(form[:len(form)-minPart], rare); i >= 0 {
+				return bytes.Contains(data, form[i:]) && bytes.Contains(data, form)
+			}
+		}
+	}
+	return bytes.Contains(data, form)
 }
 
 // Text returns text without the secrets.
