@@ -144,6 +144,9 @@ func (c *collector) finish() *tables {
 	if c.outside > 0 {
 		c.Limitations = append(c.Limitations, fmt.Sprintf("%d functions that the engine found outside the file's segments are left out", c.outside))
 	}
+	if c.img.PDB != nil {
+		c.Limitations = append(c.Limitations, "the engine was not given the PDB: only the provider builtin shows its names")
+	}
 	bodies := program.FromTables(c.img, program.Tables{Functions: c.Functions})
 	c.Functions = bodies.Functions
 	for i := range c.Refs {
