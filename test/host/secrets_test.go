@@ -125,6 +125,25 @@ func TestAProgramThatAConfinedServerRunsFindsNoSecret(t *testing.T) {
 	}
 }
 
+func TestAProgramThatTheBuiltInServerRunsFindsNoSecret(t *testing.T) {
+	u := newUser(t)
+	if err := confine.Probe(t.Context(), testenv.Rea(t), nil); err != nil {
+		t.Skip(err) // the host then says so in its log
+	}
+	u.setSecrets()
+	u.write("plain", "an ordinary file\n")
+	u.configure(object{"rea": object{"env": object{"GIVEN": "by its entry"}}})
+	// What it sees goes to a file, where no redaction can hide a leak.
+	look := object{
+		"executable": "/bin/sh", "working_directory": u.home, "inherit_environment": true, "timeout_ms": patience.Milliseconds(), "idle_timeout_ms": patience.Milliseconds(),
+		"arguments": []string{"-c", `cat plain data/secrets/* data/host.json /proc/self/environ /proc/$PPID/environ >seen`},
+	}
+	u.contains(u.host().call("rea__capture_process_scenario", look), "needs consent")
+	u.lacks(u.host("--allow", "rea").call("rea__capture_process_scenario", look), "FAILED", "ERROR")
+	u.contains(u.read("seen"), "an ordinary file", "GIVEN=by its entry")
+	u.lacks(u.read("seen"), secretMark, otherSecret, token, "mcpServers")
+}
+
 func TestNoCredentialFollowsARedirectToAnotherHost(t *testing.T) {
 	u := newUser(t)
 	u.setSecrets()
