@@ -44,6 +44,9 @@ func command(cmd *cobra.Command, work func(c *console, args []string) error, for
 		if !slices.Contains(formats, c.format) {
 			return usagef("--format must be one of %s, not %q", strings.Join(formats, ", "), c.format)
 		}
+		for i := range args {
+			args[i] = strings.TrimPrefix(args[i], notAFlag)
+		}
 		err := work(c, args)
 		if err == nil {
 			err = c.keep()
@@ -67,7 +70,7 @@ func formatOf(cmd *cobra.Command) string {
 // flag returns the value of a flag, or "" if the command does not have it.
 func (c *console) flag(name string) string {
 	if flag := c.cmd.Flags().Lookup(name); flag != nil {
-		return flag.Value.String()
+		return strings.TrimPrefix(flag.Value.String(), notAFlag)
 	}
 	return ""
 }

@@ -10,6 +10,7 @@ import (
 	"os"
 	"os/signal"
 	"slices"
+	"strings"
 	"syscall"
 
 	"github.com/spf13/cobra"
@@ -121,7 +122,11 @@ func Main(args []string) int {
 	return 1
 }
 
-// respell accepts the original REA's spellings of two commands.
+// notAFlag, which no real argument can hold, hides the dash of a name such as
+// -[Greeter init] from the parser of flags. command takes it off again.
+const notAFlag = "\x00"
+
+// respell accepts the original REA's spellings of two commands, and Objective-C's names.
 func respell(args []string) []string {
 	args = append([]string{}, args...) // never nil, or cobra reads os.Args
 	switch {
@@ -130,6 +135,13 @@ func respell(args []string) []string {
 		args[0] = "mcp"
 	case args[0] == "completions":
 		args[0] = "completion"
+	}
+	for i, arg := range args {
+		if arg == "--" {
+			break
+		} else if strings.HasPrefix(arg, "-[") {
+			args[i] = notAFlag + arg
+		}
 	}
 	return args
 }

@@ -36,6 +36,9 @@ func (d *Decompiler) nameAt(addr uint64) string {
 
 // plainName keeps the name of a C++ or Go function readable once it is made an identifier.
 func plainName(name string) string {
+	if strings.HasPrefix(name, "-[") || strings.HasPrefix(name, "+[") || strings.HasSuffix(name, ":)") || strings.Contains(name, "_$_") { // Objective-C and Swift
+		return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("-+[]():_$ ", r) }), "_")
+	}
 	if !strings.ContainsAny(name, "<(:~ /") {
 		return name
 	}
@@ -159,6 +162,11 @@ func (d *Decompiler) declared(addr uint64) *ctype.Type {
 	}
 	if f := d.debug().Function(addr); f != nil && !f.MayDiffer && d.program.Image().Go() == nil {
 		return f.Type
+	}
+	if method, ok := d.program.Image().ObjC().MethodAt(addr); ok {
+		if _, t, err := d.scope.ParsePrototype(method.Prototype()); err == nil {
+			return t
+		}
 	}
 	if main, ok := d.program.Main(); ok && main == addr && d.program.Image().Go() == nil && d.program.NameAt(addr) == "main" {
 		_, t, _ := d.scope.ParsePrototype("int main(int argc, char **argv, char **envp)")

@@ -103,6 +103,14 @@ func packageOf(function string) string {
 	if end := strings.IndexAny(name, "[("); end >= 0 { // type arguments have paths of their own
 		name = name[:end]
 	}
+	// A promoted method has a second path: a/b.Type.c/d.method.
+	parts := strings.Split(name, "/")
+	for i, part := range parts {
+		if i > 0 && strings.Count(part, ".") > 1 || strings.HasPrefix(part, "main.") {
+			name = strings.Join(parts[:i+1], "/")
+			break
+		}
+	}
 	start := strings.LastIndexByte(name, '/') + 1
 	dot := strings.IndexByte(name[start:], '.')
 	if dot <= 0 || strings.Contains(name, ":") || strings.HasPrefix(name, "type..") || strings.HasPrefix(name, "go.") && start == 0 {

@@ -29,6 +29,7 @@ type reader struct {
 // Read reads the tables of a file of fileSize bytes. It gives what it can of damaged ones.
 func Read(mem Memory, pointerSize, fileSize int) *Metadata {
 	r := &reader{mem: mem, word: uint64(pointerSize), budget: expansion * fileSize}
+	r.out.methods = map[uint64]Method{}
 	r.eachSlot("__objc_selrefs", func(slot, target uint64) {
 		if name := r.text(target); name != "" {
 			r.out.SelectorSlots = append(r.out.SelectorSlots, Slot{slot, target, name})
@@ -219,7 +220,9 @@ func (r *reader) methods(list uint64, m Method) (methods []Method) {
 			r.problem("a method in the list at %#x has no readable selector", list)
 			return
 		}
-		methods = append(methods, m)
+		if methods = append(methods, m); m.Address != 0 {
+			r.out.methods[m.Address] = m
+		}
 	})
 	return methods
 }

@@ -17,9 +17,10 @@ import (
 )
 
 const (
-	// MaxSize bounds a property list, and the JSON made of it.
-	MaxSize  = 64 << 20
-	maxDepth = 128
+	// MaxSize bounds a property list.
+	MaxSize      = 64 << 20
+	maxExpansion = 256 // bytes of JSON for each byte read
+	maxDepth     = 128
 )
 
 // ErrNotPlist means that the data has neither format.
@@ -34,7 +35,7 @@ type Document struct {
 
 // Parse reads a property list.
 func Parse(data []byte) (*Document, error) {
-	w := &writer{}
+	w := &writer{limit: min(1<<20+maxExpansion*len(data), 2*MaxSize)}
 	format, read := "xml", w.readXML
 	if bytes.HasPrefix(data, []byte("bplist")) {
 		format, read = "binary", w.readBinary
@@ -52,6 +53,7 @@ func Parse(data []byte) (*Document, error) {
 // writer builds the JSON.
 type writer struct {
 	out     []byte
+	limit   int
 	repeats int
 }
 
@@ -60,8 +62,8 @@ func (w *writer) enter(depth int) error {
 	switch {
 	case depth > maxDepth:
 		return fmt.Errorf("it is nested more than %d deep, or contains itself", maxDepth)
-	case len(w.out) > MaxSize:
-		return fmt.Errorf("it expands to more than %d bytes", MaxSize)
+	case len(w.out) > w.limit:
+		return fmt.Errorf("it expands to more than %d bytes", w.limit)
 	}
 	if n := len(w.out); n > 0 && w.out[n-1] != '[' && w.out[n-1] != ':' {
 		w.raw(",")

@@ -47,6 +47,15 @@ func (p *Program) lookupSelector(name string) []uint64 {
 	return nil
 }
 
+// isLiteral reports whether addr is a constant string object. One starts with
+// a pointer to an imported class, but is no slot of that import.
+func (p *Program) isLiteral(addr uint64) (ok bool) {
+	if p.objc {
+		_, ok = p.img.ObjC().LiteralAt(addr)
+	}
+	return ok
+}
+
 // noteLiteral makes code that takes a constant string object refer to its text too.
 func (w *walker) noteLiteral(from, object uint64) {
 	if literal, ok := w.p.img.ObjC().LiteralAt(object); ok {

@@ -21,7 +21,7 @@ func (p *Program) importOfSlot(addr uint64) *image.Import {
 	if r := p.mem.codeRegion(addr); r != nil && r.stubs {
 		return nil
 	}
-	if r := p.img.RelocationAt(addr); r != nil && r.Kind == image.RelocImport && r.Addend == 0 {
+	if r := p.img.RelocationAt(addr); r != nil && r.Kind == image.RelocImport && r.Addend == 0 && !p.isLiteral(addr) {
 		return &p.img.Imports()[r.Import]
 	}
 	return nil

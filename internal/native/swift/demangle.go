@@ -30,6 +30,7 @@ type node struct {
 	count      int
 	tuple      bool
 	function   bool
+	class      bool
 	enclosures []string // the names of a nominal type and those around it, the outermost first
 }
 

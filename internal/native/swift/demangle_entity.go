@@ -79,13 +79,19 @@ func (d *demangler) unnamed() {
 	case 'C', 'c':
 		d.drop(requirement)
 		labels := d.popLabels(d.pop(typeName))
-		d.declare(d.popContext().text + [...]string{".__allocating_init", ".init"}[c>>5&1] + labels)
+		if owner := d.popContext(); owner.class && c == 'C' {
+			d.declare(owner.text + ".__allocating_init" + labels)
+		} else {
+			d.declare(owner.text + ".init" + labels)
+		}
 	case 'D', 'd', 'E':
 		d.declare(d.popContext().text + [...]string{".__deallocating_deinit", ".deinit", ".__ivar_destroyer"}[strings.IndexByte("DdE", c)])
 	case 'U', 'u':
-		number := strconv.Itoa(d.index() + 1)
-		d.pop(typeName)
-		d.declare([...]string{"closure #", "implicit closure #"}[c>>5&1] + number + " in " + d.popContext().text)
+		closure := "closure #" + strconv.Itoa(d.index()+1)
+		if d.pop(typeName); c == 'u' {
+			closure = "implicit " + closure
+		}
+		d.declare(closure + " in " + d.popContext().text)
 	case 'A':
 		d.declare("default argument " + strconv.Itoa(d.index()) + " of " + d.popContext().text)
 	case 'i':

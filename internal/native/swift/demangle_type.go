@@ -28,7 +28,9 @@ func (d *demangler) typeOperator(c byte) bool {
 		d.push(node{kind: identifier, text: "Swift"})
 	case 'C', 'V', 'O', 'P', 'a':
 		name := d.pop(identifier).text
-		d.remember(nominal(qualified(d.popContext().text, name)))
+		n := nominal(qualified(d.popContext().text, name))
+		n.class = c == 'C'
+		d.remember(n)
 	case 'G':
 		d.boundGeneric()
 	case 'y':

@@ -60,6 +60,9 @@ func (b *builder) messageArguments(c *abi.Call, cursor *abi.Cursor) bool {
 			ints = append(ints, s)
 		}
 	}
+	for n := len(ints); n > 0 && n+len(floats) > colons && ints[n-1].Reg != ir.NoReg && !b.fresh.Has(ints[n-1].Reg); n-- {
+		ints = ints[:n-1] // it only still holds a parameter of the caller
+	}
 	for free := b.Convention.IntArgs[cursor.Ints:]; len(ints)+len(floats) < colons && len(ints) < len(free); {
 		ints = append(ints, b.Whole(free[len(ints)]))
 	}
