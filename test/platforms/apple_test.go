@@ -97,7 +97,7 @@ func TestStrippedObjectiveCReadsAsSource(t *testing.T) {
 			"- (int)greet:(id)a1 times:(int)a2;", "+ (id)greeter;", "@interface NSString (Shouting)")
 		wantIn(t, rea(t, "protocols", path), "@protocol Named\n- (const char *)name;\n@optional\n- (void)rename:(id)a1;")
 		wantIn(t, rea(t, "decompile", path, "main"), `(OBJC_CLASS_Greeter, "greeter")`, `"moveBy:", (double)argc)`, `"greet:times:", cfstr_world, argc)`)
-		wantIn(t, rea(t, "decompile", path, "-[Greeter greet:times:]"), "int Greeter_greet_times(", `"stringWithFormat:", cfstr_Hello,`, "a3), a4 + 7)", `"log:level:"`)
+		wantIn(t, rea(t, "decompile", path, "-[Greeter greet:times:]"), "int Greeter_greet_times(struct Greeter *self", "self->_count", `"stringWithFormat:", cfstr_Hello,`, "a3), a4 + 7)", `"log:level:"`)
 		wantIn(t, rea(t, "instructions", path, "main"), `; "greet:times:"`, "objc_msgSend$moveBy:", `; "world"`)
 		wantIn(t, rea(t, "xrefs", path, "@selector(log:level:)"), "-[Greeter greet:times:]", "-[NSString(Shouting) shout]")
 		wantIn(t, rea(t, "xrefs", path, "@selector(moveBy:)"), "main")

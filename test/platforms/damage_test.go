@@ -80,7 +80,7 @@ func FuzzObjC(f *testing.F) {
 		img.MachO()
 		for _, c := range img.ObjC().Classes {
 			for _, m := range c.Methods {
-				_, _ = m.Declaration(), m.Prototype()
+				_, _ = m.Declaration(), img.ObjC().Prototype(m.Address)
 			}
 			for _, p := range c.Properties {
 				p.Declaration()

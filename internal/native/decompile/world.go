@@ -163,8 +163,8 @@ func (d *Decompiler) declared(addr uint64) *ctype.Type {
 	if f := d.debug().Function(addr); f != nil && !f.MayDiffer && d.program.Image().Go() == nil {
 		return f.Type
 	}
-	if method, ok := d.program.Image().ObjC().MethodAt(addr); ok {
-		if _, t, err := d.scope.ParsePrototype(method.Prototype()); err == nil {
+	if text := d.program.Image().ObjC().Prototype(addr); text != "" {
+		if _, t, err := d.scope.ParsePrototype(text); err == nil {
 			return t
 		}
 	}

@@ -165,26 +165,3 @@ func (p Property) Declaration() string {
 	}
 	return "@property (" + strings.Join(attributes, ", ") + ") " + text
 }
-
-// Prototype returns the C declaration of the function that implements the
-// method, or "" if it takes or returns a structure, whose members are not read.
-func (m Method) Prototype() string {
-	types := Types(m.Types)
-	if len(types) < 3 {
-		return ""
-	}
-	for i, t := range types {
-		switch plain := strings.TrimPrefix(t, "const "); {
-		case plain == "SEL", plain == "char *":
-			types[i] = "const char *"
-		case plain == "Class", strings.HasPrefix(plain, "id"), strings.HasSuffix(plain, "*"):
-			types[i] = "void *"
-		case plain == "bool":
-			types[i] = "_Bool"
-		case strings.HasPrefix(plain, "struct"), strings.HasPrefix(plain, "union"), strings.ContainsAny(plain, "[_:"):
-			return ""
-		}
-	}
-	types[1], types[2] = declare(types[1], "self"), declare(types[2], "_cmd")
-	return declare(types[0], "method") + "(" + strings.Join(types[1:], ", ") + ")"
-}

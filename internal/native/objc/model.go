@@ -32,7 +32,7 @@ type Metadata struct {
 	// Problems says what could not be read.
 	Problems []string
 
-	methods map[uint64]Method
+	implementations map[uint64]implementation
 }
 
 // Members is what a class, a category and a protocol all have.
@@ -103,12 +103,6 @@ type Stub struct {
 // SelectorIn returns the selector that the slot at addr holds.
 func (m *Metadata) SelectorIn(addr uint64) (Slot, bool) {
 	return find(m.SelectorSlots, addr, func(s Slot) uint64 { return s.Address })
-}
-
-// MethodAt returns a method whose code starts at addr.
-func (m *Metadata) MethodAt(addr uint64) (Method, bool) {
-	method, ok := m.methods[addr]
-	return method, ok
 }
 
 // StubAt returns the stub that starts at addr.

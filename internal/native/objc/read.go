@@ -29,7 +29,6 @@ type reader struct {
 // Read reads the tables of a file of fileSize bytes. It gives what it can of damaged ones.
 func Read(mem Memory, pointerSize, fileSize int) *Metadata {
 	r := &reader{mem: mem, word: uint64(pointerSize), budget: expansion * fileSize}
-	r.out.methods = map[uint64]Method{}
 	r.eachSlot("__objc_selrefs", func(slot, target uint64) {
 		if name := r.text(target); name != "" {
 			r.out.SelectorSlots = append(r.out.SelectorSlots, Slot{slot, target, name})
@@ -57,6 +56,7 @@ func Read(mem Memory, pointerSize, fileSize int) *Metadata {
 	if _, legacy := mem.SectionBytes("__module_info"); len(legacy) > 0 {
 		r.problem("the file uses the first Objective-C runtime, of 32-bit macOS, whose tables are not read")
 	}
+	r.out.index()
 	return &r.out
 }
 
@@ -220,9 +220,7 @@ func (r *reader) methods(list uint64, m Method) (methods []Method) {
 			r.problem("a method in the list at %#x has no readable selector", list)
 			return
 		}
-		if methods = append(methods, m); m.Address != 0 {
-			r.out.methods[m.Address] = m
-		}
+		methods = append(methods, m)
 	})
 	return methods
 }
