@@ -34,7 +34,7 @@ func TestSelectorsAgreeWithObjdump(t *testing.T) {
 		path, arch string
 		atLeast    int
 	}{
-		{greeter(t, "arm64"), "arm64", 7}, {greeter(t, "x86_64"), "x86_64", 7},
+		{greeter(t, "arm64"), "arm64", 6}, {greeter(t, "x86_64"), "x86_64", 6},
 		{filepath.Join(notifierApp(t), "Contents/MacOS/terminal-notifier"), "x86_64", 50},
 		{fsevents(t), "x86_64", 0}, {fsevents(t), "arm64", 0}, // it is plain C, so nothing may be made up
 	} {
@@ -48,12 +48,14 @@ func TestSelectorsAgreeWithObjdump(t *testing.T) {
 		for _, name := range []string{"get_objc_classes", "get_objc_protocols"} {
 			for _, item := range mcptest.Get[tool.Page[apple.Interface]](c, name, args{"path": file.path, "architecture": file.arch}).Items {
 				for _, m := range item.Methods {
-					declared = append(declared, m.Selector)
+					if !m.Optional { // llvm-objdump leaves those out
+						declared = append(declared, m.Selector)
+					}
 				}
 			}
 		}
 		tables := dump("--objc-meta-data")
-		agree(t, file.path+": selectors sent", captures(`(?m)^ {4}0x[0-9a-f]+ (\S+)$`, selectorSection(tables)), sent)
+		agree(t, file.path+": selectors sent", captures(`:__objc_methname:(\S+)`, dump("--section=__DATA,__objc_selrefs")), sent)
 		agree(t, file.path+": selectors declared", set(captures(`name 0x[0-9a-f]+ (\S+)\n\s+types `, tables)), set(declared))
 		if len(sent)+len(declared) < 2*file.atLeast {
 			t.Errorf("%s has only %d and %d selectors", file.path, len(sent), len(declared))
@@ -61,15 +63,27 @@ func TestSelectorsAgreeWithObjdump(t *testing.T) {
 	}
 }
 
-func selectorSection(dump []byte) []byte {
-	_, rest, _ := bytes.Cut(dump, []byte("__objc_selrefs) section"))
-	rest, _, _ = bytes.Cut(rest, []byte("Contents of"))
-	return rest
+// messagesIn returns, by address, the calls just before which rsi is loaded with a selector.
+// llvm-objdump's own "Objc message" names the last selector seen in any register, so it is often wrong.
+func messagesIn(listing string) map[string]string {
+	messages, selector := map[string]string{}, ""
+	for line := range strings.Lines(listing) {
+		site, rest, _ := strings.Cut(line, ":\t")
+		if _, name, ok := strings.Cut(rest, "%rsi ## Objc selector ref: "); ok {
+			selector = strings.TrimSpace(name)
+		} else if strings.HasPrefix(rest, "call") || strings.HasPrefix(rest, "j") || strings.Contains(rest, ", %rsi") {
+			if other := strings.Contains(rest, ": _") && !strings.Contains(rest, "msgSend"); selector != "" && strings.HasPrefix(rest, "call") && !other {
+				messages[site] = selector
+			}
+			selector = ""
+		}
+	}
+	return messages
 }
 
 func TestMessagesOfARealProgramAgreeWithObjdump(t *testing.T) {
 	path := filepath.Join(notifierApp(t), "Contents/MacOS/terminal-notifier")
-	theirs := captures(`(?m)^(.*## Objc message: .*)$`, testenv.Run(t, "llvm-objdump", "--macho", "-d", "--no-show-raw-insn", path))
+	theirs := messagesIn(string(testenv.Run(t, "llvm-objdump", "--macho", "-d", "--no-show-raw-insn", path)))
 	c := mcptest.Start(t)
 	c.Call("open_binary", args{"path": path})
 	ours := map[string]string{}
@@ -80,13 +94,13 @@ func TestMessagesOfARealProgramAgreeWithObjdump(t *testing.T) {
 			}
 		}
 	}
-	for _, line := range theirs {
-		if site, _, _ := strings.Cut(line, ":"); !strings.HasSuffix(line, " "+ours[site]+"]") {
-			t.Errorf("rea has %q for %s", ours[site], line)
+	for site, selector := range theirs {
+		if ours[site] != selector {
+			t.Errorf("the call at %s sends %q, and rea has %q", site, selector, ours[site])
 		}
 	}
 	t.Logf("llvm-objdump names %d messages, and rea %d", len(theirs), len(ours))
-	if len(theirs) < 10 {
+	if len(theirs) < 100 {
 		t.Errorf("llvm-objdump names only %d messages", len(theirs))
 	}
 }
