@@ -48,15 +48,18 @@ func TestSelectorsAgreeWithObjdump(t *testing.T) {
 		for _, name := range []string{"get_objc_classes", "get_objc_protocols"} {
 			for _, item := range mcptest.Get[tool.Page[apple.Interface]](c, name, args{"path": file.path, "architecture": file.arch}).Items {
 				for _, m := range item.Methods {
-					if !m.Optional { // llvm-objdump leaves those out
-						declared = append(declared, m.Selector)
-					}
+					declared = append(declared, m.Selector)
 				}
 			}
 		}
 		tables := dump("--objc-meta-data")
 		agree(t, file.path+": selectors sent", captures(`:__objc_methname:(\S+)`, dump("--section=__DATA,__objc_selrefs")), sent)
-		agree(t, file.path+": selectors declared", set(captures(`name 0x[0-9a-f]+ (\S+)\n\s+types `, tables)), set(declared))
+		// llvm-objdump leaves out optional methods and inherited protocols, but has their names among all the names.
+		without := func(some, others []string) []string {
+			return slices.DeleteFunc(set(some), func(name string) bool { return slices.Contains(others, name) })
+		}
+		agree(t, file.path+": methods missed", without(captures(`name 0x[0-9a-f]+ (\S+)\n\s+types `, tables), declared), nil)
+		agree(t, file.path+": methods made up", nil, without(declared, captures(`(?m)^[0-9a-f]{16}  (\S+)$`, dump("--section=__TEXT,__objc_methname"))))
 		if len(sent)+len(declared) < 2*file.atLeast {
 			t.Errorf("%s has only %d and %d selectors", file.path, len(sent), len(declared))
 		}
@@ -72,7 +75,8 @@ func messagesIn(listing string) map[string]string {
 		if _, name, ok := strings.Cut(rest, "%rsi ## Objc selector ref: "); ok {
 			selector = strings.TrimSpace(name)
 		} else if strings.HasPrefix(rest, "call") || strings.HasPrefix(rest, "j") || strings.Contains(rest, ", %rsi") {
-			if other := strings.Contains(rest, ": _") && !strings.Contains(rest, "msgSend"); selector != "" && strings.HasPrefix(rest, "call") && !other {
+			sends := strings.HasPrefix(rest, "callq\t*%") || strings.HasPrefix(rest, "call") && (strings.Contains(rest, "Objc message") || strings.Contains(rest, "msgSend"))
+			if selector != "" && sends {
 				messages[site] = selector
 			}
 			selector = ""
