@@ -20,6 +20,7 @@ import (
 	"time"
 
 	"rea/bench/measure"
+	"rea/internal/testenv"
 )
 
 const (
@@ -49,17 +50,12 @@ func main() {
 	seed := flag.Uint64("seed", 1, "chooses the sample")
 	groups := flag.Int("errors", 0, "list this many of the commonest errors, each with its smallest example")
 	source := flag.String("source", "", "print the C file of this function, by name or as sub_ADDRESS")
-	child := flag.Bool("child", false, "decompile the file and print nothing: what -part time runs")
 	flag.Parse()
-	if !slices.Contains([]string{"compile", "survive", "time", "all"}, *part) || (*child || *source != "") && flag.NArg() != 1 {
+	if !slices.Contains([]string{"compile", "survive", "time", "all"}, *part) || *source != "" && flag.NArg() != 1 {
 		flag.Usage()
 		os.Exit(2)
 	}
 	switch {
-	case *child:
-		s := open(flag.Arg(0))
-		s.each(s.functions(0, 0), nil)
-		return
 	case *source != "":
 		printSource(open(flag.Arg(0)), *source)
 		return
@@ -113,7 +109,7 @@ func report(title string, goal float64, files []string, sample int, seed uint64,
 func reportTime(files []string) {
 	measure.Header("File", "Functions", "Decompile all", "CPU", "Peak", "objdump -d", "Ratio", "Goal")
 	for _, path := range files {
-		costs := measure.Must(measure.Compare(3, []string{measure.Must(os.Executable()), "-child", path}, []string{"objdump", "-d", path}))
+		costs := measure.Must(measure.Compare(3, []string{measure.Must(testenv.BuildRea()), "decompile", path, "--all"}, []string{"objdump", "-d", path}))
 		ours, theirs := costs[0], costs[1]
 		ratio := ours.Wall.Seconds() / theirs.Wall.Seconds()
 		measure.Row(filepath.Base(path), fmt.Sprint(len(open(path).functions(0, 0))), fmt.Sprintf("%.2f s", ours.Wall.Seconds()), fmt.Sprintf("%.2f s", ours.CPU.Seconds()),

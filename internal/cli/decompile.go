@@ -2,6 +2,8 @@ package cli
 
 import (
 	"fmt"
+	"os"
+	"runtime/debug"
 	"slices"
 	"strconv"
 	"strings"
@@ -95,10 +97,16 @@ func (c *console) highlight(line native.Line) {
 // batchSize is how many functions are decompiled between two writes.
 const batchSize = 512
 
+const smallBinary = 16 << 20
+
 func (c *console) decompileAll() error {
 	procedures, err := fetch[tool.Page[native.ListedProcedure]](c, "list_procedures", native.ListArguments{Paging: everything(0)})
 	if err != nil {
 		return err
+	}
+	// On a small heap a third of the time goes to the collector; on a large one, memory matters more.
+	if len(c.session.Current().Image.Data) < smallBinary && os.Getenv("GOGC") == "" {
+		debug.SetGCPercent(400)
 	}
 	var entries []string
 	for _, p := range procedures.Items {

@@ -25,7 +25,9 @@ const (
 
 // ServeStdio serves one client until its input ends or ctx is done.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
-	err := s.mcp.Run(ctx, &stdio{ctx: ctx, in: bufio.NewReaderSize(in, 64<<10), out: out, replied: make(chan struct{}, 1)})
+	list := s.newReadyList()
+	ctx = context.WithValue(ctx, readyListKey{}, list)
+	err := s.mcp.Run(ctx, &stdio{ctx: ctx, list: list, in: bufio.NewReaderSize(in, 64<<10), out: out, replied: make(chan struct{}, 1)})
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
@@ -43,6 +45,7 @@ type stdio struct {
 
 	writing sync.Mutex
 	out     io.Writer
+	list    *readyList
 
 	running sync.Map // the ids of calls that await a reply
 	replied chan struct{}
@@ -113,7 +116,8 @@ func (s *stdio) awaitReplies() {
 func (s *stdio) writeLine(line []byte) (int, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	return s.out.Write(line)
+	_, err := s.out.Write(s.list.fill(line))
+	return len(line), err
 }
 
 // readChecked passes on the lines that are JSON-RPC, and answers the others itself.

@@ -93,6 +93,13 @@ type summarizable interface{ wantsSummary() bool }
 
 func (d Detail) wantsSummary() bool { return d.Detail == "summary" }
 
+// summary is the main members of a view.Result. inspect_analysis_view advertises
+// them all; repeating that for each tool would double the catalog.
+type summary struct {
+	ParentEvidenceID string         `json:"parent_evidence_id"`
+	Summary          jsontext.Value `json:"summary"`
+}
+
 // InputSchema describes the arguments.
 func (t *Tool) InputSchema() *schema.Schema { return schema.Of(t.input) }
 
@@ -109,7 +116,7 @@ func (t *Tool) OutputSchema() *schema.Schema {
 		return &schema.Schema{Type: "object", Properties: []schema.Property{{Name: "result", Required: true, Schema: value}}}
 	}
 	if t.input.Implements(reflect.TypeFor[summarizable]()) {
-		value = &schema.Schema{AnyOf: []*schema.Schema{value, schema.Of(reflect.TypeFor[view.Result]())}}
+		value = &schema.Schema{AnyOf: []*schema.Schema{value, schema.Of(reflect.TypeFor[summary]())}}
 	}
 	return schema.Of(reflect.TypeFor[evidence.Record]()).With("normalized_result", value)
 }

@@ -197,7 +197,13 @@ func (w *writer) object(s *Schema) {
 	w.raw("properties", "{")
 	for _, p := range s.Properties {
 		w.key(p.Name)
-		w.schema(p.Schema)
+		if member := p.Schema; member.Nullable && p.omitted {
+			present := *member // it is left out rather than null
+			present.Nullable = false
+			w.schema(&present)
+		} else {
+			w.schema(member)
+		}
 		if p.Required {
 			required = append(required, p.Name)
 		}

@@ -47,6 +47,8 @@ type Property struct {
 	Name     string
 	Required bool
 	*Schema
+
+	omitted bool // when it is nil
 }
 
 // Custom is implemented, on a value receiver, by a type that gives its own schema.
@@ -126,8 +128,8 @@ func (s *Schema) addFields(t reflect.Type, within []reflect.Type, present bool) 
 			if name == "" {
 				name = field.Name
 			}
-			required := present && !strings.Contains(options, "omit")
-			s.Properties = append(s.Properties, Property{name, required, tagged(build(field.Type, within), field.Tag)})
+			omitted := strings.Contains(options, "omit")
+			s.Properties = append(s.Properties, Property{name, present && !omitted, tagged(build(field.Type, within), field.Tag), omitted})
 		}
 	}
 }
