@@ -112,8 +112,9 @@ func flawOf(record *evidence.Record) string {
 		return status != "" && status != "complete"
 	}
 	contradictions, _ := strconv.Atoi(string(tool.Members(result.Get("summary")).Get("contradiction")))
-	// A function's callers are never all known, and no comparison looks at them.
-	related := record.Coverage == nil || record.Coverage.Status == "complete" || record.Operation == "analyze_function"
+	// A function's callers are never all known, and no comparison looks at them. Its own code must be.
+	decoded := record.Operation == "analyze_function" && tool.Members(result.Get("completeness")).Text("status") == "complete"
+	related := record.Coverage == nil || record.Coverage.Status == "complete" || decoded
 	switch {
 	case record.Authority == evidence.AnalystInference || record.Confidence == evidence.Inferred && !IsComparison(record.Operation):
 		return "is an inference"

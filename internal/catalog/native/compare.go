@@ -80,6 +80,8 @@ type compared struct {
 	Names   []Use      `json:"referenced_names"`
 	Blocks  []Block    `json:"basic_blocks"`
 	Values  *ValueFlow `json:"native_value_flow"`
+	// Completeness is empty in the original's.
+	Completeness evidence.Coverage `json:"completeness"`
 }
 
 func compareFunctions() *define.Tool {
@@ -97,6 +99,9 @@ func compareFunctions() *define.Tool {
 			}
 			if err != nil {
 				return nil, err
+			}
+			for _, gap := range sides[i].Completeness.Limitations {
+				call.Limit("%s: %s", [...]string{"left", "right"}[i], gap)
 			}
 			if records[i] = record; record.Subject != nil {
 				digests[i] = &record.Subject.Digest.SHA256
@@ -118,6 +123,7 @@ func compare(left, right *compared, sameEngine bool) *Comparison {
 	if name := left.Procedure.Name; name == right.Procedure.Name && withoutMadeUpNames(name) == name {
 		c.FunctionMatch.Method = "name"
 	}
+	whole := left.Completeness.Status != "partial" && right.Completeness.Status != "partial"
 	for _, d := range []struct {
 		name  string
 		known bool
@@ -139,7 +145,9 @@ func compare(left, right *compared, sameEngine bool) *Comparison {
 		dimension := Dimension{d.name, "unknown"}
 		if !d.known {
 			c.Summary.Unknown++
-		} else if diff := textdiff.Unified(d.lines(left), d.lines(right)); diff == "" {
+		} else if diff := textdiff.Unified(d.lines(left), d.lines(right)); diff == "" && !whole && d.name != "identity" && d.name != "comments" {
+			c.Summary.Unknown++ // a difference may lie in the code that was not decoded
+		} else if diff == "" {
 			dimension.Status = "unchanged"
 			c.Summary.Unchanged++
 		} else {

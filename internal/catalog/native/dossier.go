@@ -1,7 +1,11 @@
 package native
 
 import (
+	"fmt"
+	"slices"
+
 	"rea/internal/catalog/define"
+	"rea/internal/evidence"
 	"rea/internal/native/decompile"
 	"rea/internal/native/program"
 	"rea/internal/store"
@@ -16,22 +20,23 @@ type DossierArguments struct {
 
 // Dossier is everything that is known of one function.
 type Dossier struct {
-	Procedure           TypedProcedure   `json:"procedure"`
-	Pseudocode          *string          `json:"pseudocode"`
-	PseudocodeAddresses [][]tool.Address `json:"pseudocode_addresses" doc:"For each line of pseudocode, the instructions that it comes from."`
-	Structures          string           `json:"structures,omitzero"`
-	ValueFlow           *ValueFlow       `json:"native_value_flow"`
-	Assembly            []string         `json:"assembly"`
-	Comments            []Comment        `json:"comments"`
-	Callers             []Procedure      `json:"callers"`
-	Callees             []Procedure      `json:"callees"`
-	IncomingReferences  []Reference      `json:"incoming_references"`
-	OutgoingReferences  []Reference      `json:"outgoing_references"`
-	UnresolvedCalls     []UnresolvedCall `json:"unresolved_calls"`
-	ReferencedStrings   []Use            `json:"referenced_strings"`
-	ReferencedNames     []Use            `json:"referenced_names"`
-	BasicBlocks         []Block          `json:"basic_blocks"`
-	Limitations         []string         `json:"limitations"`
+	Procedure           TypedProcedure     `json:"procedure"`
+	Pseudocode          *string            `json:"pseudocode"`
+	PseudocodeAddresses [][]tool.Address   `json:"pseudocode_addresses" doc:"For each line of pseudocode, the instructions that it comes from."`
+	Structures          string             `json:"structures,omitzero"`
+	ValueFlow           *ValueFlow         `json:"native_value_flow"`
+	Assembly            []string           `json:"assembly"`
+	Comments            []Comment          `json:"comments"`
+	Callers             []Procedure        `json:"callers"`
+	Callees             []Procedure        `json:"callees"`
+	IncomingReferences  []Reference        `json:"incoming_references"`
+	OutgoingReferences  []Reference        `json:"outgoing_references"`
+	UnresolvedCalls     []UnresolvedCall   `json:"unresolved_calls"`
+	ReferencedStrings   []Use              `json:"referenced_strings"`
+	ReferencedNames     []Use              `json:"referenced_names"`
+	BasicBlocks         []Block            `json:"basic_blocks"`
+	Completeness        *evidence.Coverage `json:"completeness" doc:"Whether all of the function's own code was decoded."`
+	Limitations         []string           `json:"limitations"`
 }
 
 // TypedProcedure is a function with its prototype.
@@ -86,6 +91,7 @@ func (b *binary) dossier(a *program.Analysis, fn *program.Function) (d *Dossier,
 		IncomingReferences: each(a.RefsTo(fn.Entry), reference),
 		OutgoingReferences: each(fn.Refs, reference),
 		UnresolvedCalls:    unresolvedCalls(fn),
+		Completeness:       evidence.CoverageOf(undecoded(fn)),
 		BasicBlocks: each(fn.Blocks, func(block program.Block) Block {
 			return Block{tool.Address(block.Start), tool.Address(block.End), addresses(block.Successors), block.Exit.String()}
 		}),
@@ -113,6 +119,24 @@ func (b *binary) dossier(a *program.Analysis, fn *program.Function) (d *Dossier,
 	d.Limitations = b.call.Record.Limitations
 	b.staticOnly()
 	return d, err
+}
+
+// undecoded says why a function may have code that its blocks do not show.
+func undecoded(fn *program.Function) []string {
+	gaps := slices.Clone(fn.Limitations)
+	note := func(format string, is func(program.Block) bool) {
+		if i := slices.IndexFunc(fn.Blocks, is); i >= 0 {
+			gaps = append(gaps, fmt.Sprintf(format, fn.Blocks[i].Last))
+		}
+	}
+	note("the instruction at %#x leads to bytes that were not decoded", func(b program.Block) bool {
+		return b.Exit == program.ExitInvalid || b.Exit == program.ExitBranch && len(b.Successors)+int(min(b.TailCall, 1)) < 2
+	})
+	// That such a jump is a tail call is a guess: it may stay in the function.
+	note("the jump at %#x goes to a target computed at run time", func(b program.Block) bool {
+		return b.Exit == program.ExitUnresolved || b.Exit == program.ExitTailCall && b.TailCall == 0
+	})
+	return gaps
 }
 
 func (b *binary) neighbours(a *program.Analysis, fn *program.Function, backward bool) ([]Procedure, error) {
