@@ -90,6 +90,17 @@ func (t *tab) reach(ctx context.Context, l *Locator, byPointer bool, prepare fun
 	})
 }
 
+// input returns what the action gives to the page. A secret is given by its name.
+func (a *Action) input() Text {
+	switch {
+	case a.Value == nil:
+		return a.Key
+	case a.Value.SecretID != "":
+		return Text("[secret:" + a.Value.SecretID + "]")
+	}
+	return a.Value.Value
+}
+
 func (s *scenario) perform(ctx context.Context, t *tab, a *Action) error {
 	switch a.Action {
 	case "goto":

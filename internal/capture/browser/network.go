@@ -54,6 +54,10 @@ func (r *recorder) onNetwork(e devtools.Event) {
 		}) {
 			r.headers(p.Headers, false)
 		})
+	case "Network.webSocketWillSendHandshakeRequest":
+		on(r, e, func(_ devtools.Session, p *network.EventWebSocketWillSendHandshakeRequest) {
+			r.headers(p.Request.Headers, false)
+		})
 	case "Network.responseReceived":
 		on(r, e, func(_ devtools.Session, p *network.EventResponseReceived) { r.responded(p.RequestID, p.Response) })
 	case "Network.dataReceived":
@@ -66,6 +70,7 @@ func (r *recorder) onNetwork(e devtools.Event) {
 		on(r, e, r.ended)
 	case "Network.webSocketCreated":
 		on(r, e, func(_ devtools.Session, p *network.EventWebSocketCreated) {
+			r.sawHost(p.URL)
 			if event := r.add(WebSockets, p.URL, func(e *Event) { e.Type, e.URL = "opened", r.text(p.URL) }); event != nil {
 				r.sockets[p.RequestID] = event.URL
 			}

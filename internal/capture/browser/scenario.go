@@ -28,6 +28,8 @@ const (
 type Step struct {
 	StepID string `json:"step_id"`
 	Action string `json:"action"`
+	// Input is what the action typed, pressed or chose. Steps that differ in it are of different scenarios.
+	Input  Text   `json:"input,omitzero"`
 	Status string `json:"status" enum:"completed,unsettled,failed,crashed,skipped"`
 	Error  Text   `json:"error,omitzero"`
 	URL    Text   `json:"url,omitzero"`
@@ -125,7 +127,7 @@ func (s *scenario) steps(ctx context.Context, start func(context.Context) error)
 	for i := range s.Actions {
 		a := &s.Actions[i]
 		if !going {
-			s.capture.Steps = append(s.capture.Steps, Step{StepID: a.StepID, Action: a.Action, Status: Skipped})
+			s.capture.Steps = append(s.capture.Steps, Step{StepID: a.StepID, Action: a.Action, Input: a.input(), Status: Skipped})
 			continue
 		}
 		going = s.runStep(ctx, a, i == len(s.Actions)-1, func(ctx context.Context) error {
@@ -143,7 +145,7 @@ func (s *scenario) steps(ctx context.Context, start func(context.Context) error)
 func (s *scenario) runStep(ctx context.Context, a *Action, last bool, act func(context.Context) error) bool {
 	s.report(fmt.Sprintf("step %d of %d: %s", len(s.capture.Steps), len(s.Actions), a.Action))
 	s.locked(func() { s.step = a.StepID })
-	step := Step{StepID: a.StepID, Action: a.Action, Status: Completed}
+	step := Step{StepID: a.StepID, Action: a.Action, Input: a.input(), Status: Completed}
 	limited, cancel := within(ctx, "the action's timeout_ms", cmp.Or(a.TimeoutMS, s.ActionTimeoutMS)+a.DurationMS)
 	err := act(limited)
 	if cancel(); err == nil {
@@ -187,7 +189,7 @@ func (s *scenario) vet(ctx context.Context, step *Step) {
 			s.vetted = heard
 			return
 		}
-		*step = Step{StepID: step.StepID, Action: step.Action, Status: step.Status, Error: step.Error}
+		*step = Step{StepID: step.StepID, Action: step.Action, Input: step.Input, Status: step.Status, Error: step.Error}
 		s.events, s.families = s.events[:s.vetted], nil
 		s.addGap(FacetAll, "what the page said is left out: %v", err)
 	})

@@ -19,7 +19,7 @@ func Scenarios(ctx context.Context, before, after *browser.Capture, normalizatio
 	}
 	var steps []StepVerdict
 	for i := range max(len(before.Steps), len(after.Steps)) {
-		if i >= min(len(before.Steps), len(after.Steps)) || before.Steps[i].StepID != after.Steps[i].StepID || before.Steps[i].Action != after.Steps[i].Action {
+		if i >= min(len(before.Steps), len(after.Steps)) || !sameAction(&before.Steps[i], &after.Steps[i]) {
 			c.step = ""
 			c.add("scenario", Unknown, fmt.Sprintf("the captures are of different scenarios from step %d on", i), "")
 			break
@@ -34,6 +34,10 @@ func Scenarios(ctx context.Context, before, after *browser.Capture, normalizatio
 	result := c.result()
 	result.Steps, result.Dimensions = steps, acrossSteps(result.Dimensions)
 	return result, ctx.Err()
+}
+
+func sameAction(a, b *browser.Step) bool {
+	return a.StepID == b.StepID && a.Action == b.Action && a.Input == b.Input
 }
 
 // acrossSteps sums up each facet. It is only unchanged if every step could be compared.
