@@ -68,9 +68,12 @@ func webCommand[Out any](use, short string, count int, request func(*console, []
 	if strings.Contains(use, "TARGET") {
 		cmd.Long += "\nENDPOINT is a loopback DevTools endpoint, such as 127.0.0.1:9222. TARGET is a page's id, or a part of its URL or title; it may be left out if there is one page."
 	}
-	return withEvidenceOutput(command(cmd, func(c *console, args []string) (err error) {
+	return withEvidenceOutput(caseCommand(cmd, func(c *console, args []string) (err error) {
 		if _, err := os.Lstat(c.flag("output")); err == nil {
 			return usagef("%s exists; give --output a new file", c.flag("output"))
+		}
+		if err := c.checkSave(); err != nil {
+			return err
 		}
 		var arguments tool.Object
 		if len(args) == 1 && (isRequest(args[0]) || strings.HasSuffix(args[0], ".json") && !strings.Contains(args[0], "://")) {
@@ -90,6 +93,9 @@ func webCommand[Out any](use, short string, count int, request func(*console, []
 		} else {
 			text(c, reply.Value.(Out))
 			c.notes(reply.Record.Limitations...)
+		}
+		if err := c.save(reply); err != nil {
+			return err
 		}
 		return c.savePicture(reply)
 	}))
@@ -190,7 +196,7 @@ func capturesRequest(c *console, args []string) (tool.Object, error) {
 	if len(args) != 2 {
 		return nil, usagef("needs two files of Evidence, or one JSON request")
 	}
-	before, after := evidence.SourceFile(args[0], ""), evidence.SourceFile(args[1], "")
+	before, after := c.caseSource(args[0]), c.caseSource(args[1])
 	record, err := c.session.Ledger.Resolve(c.ctx, before)
 	if err != nil {
 		return nil, err

@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/spf13/cobra"
 
+	"rea/internal/catalog/define"
 	"rea/internal/catalog/view"
 	"rea/internal/catalog/workspace"
 	"rea/internal/evidence"
@@ -95,13 +96,18 @@ func showAndReturn[Out any](c *console, name string, arguments any, text func(Ou
 	} else if text(value); reply.Record != nil {
 		c.notes(reply.Record.Limitations...)
 	}
+	return value, c.save(reply)
+}
+
+// save obeys --save.
+func (c *console) save(reply *define.Reply) (err error) {
 	if path := c.flag("save"); path != "" {
 		_, _, err = c.session.Publish(c.ctx, path, true, func(w io.Writer) error {
 			_, err := w.Write(append(reply.JSON.Clone(), '\n'))
 			return err
 		})
 	}
-	return value, err
+	return err
 }
 
 // checkSave lets --save replace an earlier result, and no other file.
