@@ -7,6 +7,8 @@ import (
 	"maps"
 	"slices"
 
+	"rea/internal/capture/browser"
+	"rea/internal/capture/browser/compare"
 	"rea/internal/capture/process"
 	"rea/internal/evidence"
 	"rea/internal/tool"
@@ -73,7 +75,7 @@ func CompareBundles(ctx context.Context, left, right *evidence.Ledger) (*BundleD
 	diff := &BundleDiff{}
 	for _, key := range slices.Sorted(maps.Keys(groups)) {
 		for _, pair := range pairUp(groups[key][0], groups[key][1]) {
-			if err := cmp.Or(ctx.Err(), diff.compare(ledgers, pair)); err != nil {
+			if err := cmp.Or(ctx.Err(), diff.compare(ctx, ledgers, pair)); err != nil {
 				return nil, err
 			}
 		}
@@ -88,9 +90,16 @@ func questionOf(record *evidence.Record) string {
 		return record.Operation + " " + capture.ScenarioDigest()
 	}
 	parameters := slices.DeleteFunc(tool.Members(record.Parameters), func(m tool.Member) bool {
+		if isWebScenario(record) { // these name the program
+			return slices.Contains([]string{"start_url", "browser", "executable_path", "application_path", "application_root"}, m.Name)
+		}
 		return record.Subject != nil && (m.Name == "path" || m.Name == "input_path") // these name the subject
 	})
 	return record.Operation + " " + string(parameters.Value())
+}
+
+func isWebScenario(record *evidence.Record) bool {
+	return record.Operation == "capture_browser_scenario" || record.Operation == "capture_electron_scenario"
 }
 
 // pairUp pairs the same records, then those about the same file, then a last one on each side. Others stand alone.
@@ -117,7 +126,7 @@ func pairUp(left, right []evidence.Header) (pairs [][2]string) {
 	return pairs
 }
 
-func (d *BundleDiff) compare(ledgers [2]*evidence.Ledger, pair [2]string) (err error) {
+func (d *BundleDiff) compare(ctx context.Context, ledgers [2]*evidence.Ledger, pair [2]string) (err error) {
 	var records [2]*evidence.Record
 	change := Change{Left: pair[0], Right: pair[1]}
 	for side, id := range pair {
@@ -131,13 +140,21 @@ func (d *BundleDiff) compare(ledgers [2]*evidence.Ledger, pair [2]string) (err e
 		change.Operation = records[side].Operation
 	}
 	if change.Status == "" {
-		change.Status, change.Detail = compareAnswers(records[0], records[1])
+		change.Status, change.Detail = compareAnswers(ctx, records[0], records[1])
 	}
 	d.add(change)
 	return nil
 }
 
-func compareAnswers(left, right *evidence.Record) (status, detail string) {
+func compareAnswers(ctx context.Context, left, right *evidence.Record) (status, detail string) {
+	var before, after browser.Capture
+	if isWebScenario(left) && left.Decode(&before) == nil && right.Decode(&after) == nil && cmp.Or(compare.CheckCapture(&before), compare.CheckCapture(&after)) == nil {
+		comparison, err := compare.Scenarios(ctx, &before, &after, compare.Normalization{})
+		if err != nil {
+			return unknown, err.Error()
+		}
+		return comparison.OverallStatus, comparison.FirstDifference
+	}
 	var l, r process.Capture
 	if left.Operation == "capture_process_scenario" && left.Decode(&l) == nil && right.Decode(&r) == nil {
 		comparison, err := process.Compare(&l, &r, process.Options{})

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"rea/internal/evidence"
+	"rea/internal/tool"
 )
 
 // The verdicts.
@@ -99,7 +100,10 @@ func (j *Judge) Verdict(id string, dimensions []string) Verdict {
 
 // weakness says why a comparison that found no difference does not show that there is none.
 func (j *Judge) weakness(c comparison) string {
-	if c.Operation == "compare_process_captures" && len(c.Links) < 2 {
+	if c.Operation == "match_native_functions" {
+		return "match_native_functions compares neither data nor code that was not decoded, so it can show a difference but not that there is none"
+	}
+	if c.Operation == "compare_process_captures" && len(c.Links) < 2 || c.ofOneWebRecord() {
 		return "a capture was compared with itself"
 	}
 	for _, id := range append([]string{c.ID}, c.Links...) {
@@ -117,6 +121,18 @@ func (j *Judge) weakness(c comparison) string {
 		}
 	}
 	return ""
+}
+
+// ofOneWebRecord reports whether both sides of a comparison of pages or pictures are the same Evidence.
+func (c comparison) ofOneWebRecord() bool {
+	if c.Operation == "compare_web_screenshots" {
+		return len(c.Links) == 1 && c.Authority != evidence.AnalystInference
+	}
+	parameters := tool.Members(c.Parameters)
+	side := func(name string) string {
+		return string(parameters.Get(name+"_scenario")) + string(tool.Members(parameters.Get(name)).Get("inspection"))
+	}
+	return c.Operation == "compare_web_captures" && side("before") != "" && side("before") == side("after")
 }
 
 // contradiction finds an open question that doubts the Evidence, or a run of the very same programs that did differ.

@@ -184,7 +184,7 @@ func (j *Judge) bound(o Obligation, plan Plan) (ids []string) {
 	}
 	for _, c := range j.comparisons {
 		left, right := sidesOf(c.Record)
-		if left != o.Source || right == left {
+		if left != o.Source || right == left || c.Operation != o.Probe { // equal screenshots do not show equal requests
 			continue
 		}
 		source, _ := j.ledger.Get(left) // a record that is missing has no subject
@@ -214,12 +214,33 @@ func isOf(record *evidence.Record, digest string) bool {
 
 // sameProgram spots a second run of the original, which shows only that it is repeatable.
 func sameProgram(a, b *evidence.Record) bool {
-	return a.PredicateType == evidence.ProcessCapture && slices.Equal(programOf(a), programOf(b))
+	if a.PredicateType == evidence.ProcessCapture {
+		return slices.Equal(programOf(a), programOf(b))
+	}
+	return pageOf(a) != "" && pageOf(a) == pageOf(b) && launchOf(a) == launchOf(b)
+}
+
+// pageOf returns the address that a scenario began at or that was inspected, or "" for other records.
+func pageOf(record *evidence.Record) string {
+	result := tool.Members(record.Result)
+	if steps := tool.Elements(result.Get("steps")); len(steps) > 0 {
+		return tool.Members(steps[0]).Text("url")
+	}
+	return tool.Members(result.Get("target")).Text("url")
+}
+
+// launchOf tells apart Electron applications whose windows have the same address.
+func launchOf(record *evidence.Record) [3]string {
+	p := tool.Members(record.Parameters)
+	return [3]string{p.Text("executable_path"), p.Text("application_path"), string(p.Get("args"))}
 }
 
 // judge passes an obligation only if every comparison that is bound to it does.
 func (j *Judge) judge(o Obligation) Verdict {
 	verdict := undecided("nothing has been compared with it")
+	if o.Probe == "compare_web_captures" {
+		verdict.Reason += " (a web capture names no build, so at the original's address, or with reconstruction_sha256, a comparison counts only in manifest.bindings)"
+	}
 	passed := false
 	for i, id := range o.Comparisons {
 		v := j.Verdict(id, o.Dimensions)

@@ -43,10 +43,10 @@ func obligationsOf(record *evidence.Record) []Obligation {
 	case "observe_native_calls":
 		found = callObligations(record)
 	case "capture_browser_scenario", "capture_electron_scenario":
-		found = one("web", "compare_web_captures", true, "Gives the same pages, requests, console and storage through %d actions, from %s.",
-			len(tool.Elements(parameters.Get("actions"))), cmp.Or(parameters.Text("start_url"), "the first window"))
+		found = one("web", "compare_web_captures", true, "Gives all that was recorded of the page through %d actions, from %s.",
+			len(tool.Elements(parameters.Get("actions"))), tool.Shorten(cmp.Or(pageOf(record), "the first window"), 200))
 	case "inspect_web_page":
-		found = one("web", "compare_web_captures", true, "Gives the same page as was inspected.")
+		found = one("web", "compare_web_captures", true, "Gives the same page as was inspected at %.200s.", pageOf(record))
 	case "analyze_function":
 		found = one("function", "compare_functions", false, "Has the code of %s in %s.", parameters.Text("procedure"), name)
 	case "inspect_artifact":

@@ -5,6 +5,7 @@ package browser_test
 import (
 	"os"
 	"os/exec"
+	"slices"
 	"strings"
 	"testing"
 	"time"
@@ -92,12 +93,23 @@ func TestAnOpenPage(t *testing.T) {
 	drive(nil, args{"action": "click", "selector": "button"})
 	after := c.Call("inspect_web_page", inspect)
 	pair["after"] = args{"inspection": after.Ref(), "webmcp": nil}
+	if links := c.Call("compare_web_captures", pair).Record.Links; links[1] != after.Record.ID {
+		t.Errorf("the second link is not the right side: %v", links)
+	}
 	contains(t, c.Call("compare_web_captures", pair).Value, `dom: \"Nothing ordered\" became \"owes 12\"`, `"name":"webmcp","reason":"it is not in both records","status":"unknown"`)
 	contains(t, after.Value, `{"name":"last-total","sha256":"`)
 	contains(t, rea("inspect-web-page", endpoint, "--include", "storage-keys,console-text"), "local last-total", "log ordered")
 	rea("capture-web-screenshot", endpoint, "-o", "after.png", "--full-page")
 	contains(t, rea("compare-web-screenshots", "before.png", "after.png", "-o", "difference.png"), "changed  ")
 	must(browser.NewPicture(must(os.ReadFile(bench.Path("difference.png")))))
+
+	drive(args{"url": site.URL + "/live.html?poll"}, args{"action": "wait_for", "selector": "#greeted"})
+	shapes := []string{`"request_body":"{sizes: [string]}"`, `"response_body":"{total: number}"`, `"text":"{tick: number}"`}
+	var live string
+	for ms := 2000; ms <= 32000 && slices.ContainsFunc(shapes, func(s string) bool { return !strings.Contains(live, s) }); ms *= 2 {
+		live = string(c.Call("inspect_web_page", page("include_json_body_shapes", true, "include_websocket_shapes", true, "observation_ms", ms)).Value)
+	}
+	contains(t, live, shapes...)
 
 	drive(args{"url": site.URL + "/leaky.html"}, args{"action": "fill", "selector": "#key", "value": args{"value": "plain"}}, args{"action": "click", "selector": "button"})
 	leaky := string(c.Call("inspect_web_page", inspect).JSON)

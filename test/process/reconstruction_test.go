@@ -101,6 +101,28 @@ func TestEveryComparingToolIsAccepted(t *testing.T) {
 		verdict(t, c, c.Call(comparer, args{"left": original, "right": produce(2).Ref()}).Ref(), "fail", "")
 	}
 	verdict(t, c, c.Call("match_native_functions", args{"left_path": binaries[0], "right_path": binaries[2]}).Ref(), "fail", "1 changed")
+	table := func(last string) string {
+		return binary("static int t[] = {1, 2, " + last + "}; int f(int i) { return t[i]++; }")
+	}
+	verdict(t, c, c.Call("match_native_functions", args{"left_path": table("3"), "right_path": table("4")}).Ref(), "unknown", "neither data")
+}
+
+// The two builds differ only in code that the decoder does not reach.
+func TestAPartlyDecodedFunctionDoesNotPass(t *testing.T) {
+	c := mcptest.Start(t)
+	for _, barrier := range []string{".byte 0x06", "inc %edi", "lea 1f(%rip), %rax; add %rdi, %rax; jmp *%rax"} {
+		side := func(result string) any {
+			source := ".text\n.globl f\n.type f, @function\nf: test %edi, %edi; jz 2f; " + barrier + "\n1: .byte 0x06; mov $" + result + ", %eax\n2: ret\n.size f, .-f\n"
+			path := filepath.Join(t.TempDir(), "lib.so")
+			testenv.Run(t, testenv.Program(t, "x86_64-linux-gnu-gcc"), "-shared", "-nostdlib", "-o", path, write(t, t.TempDir(), "f.s", source))
+			c.Call("open_binary", args{"path": path})
+			return c.Call("analyze_function", args{"procedure": "f"}).Ref()
+		}
+		comparison := c.Call("compare_functions", args{"left": side("1"), "right": side("2")}).Ref()
+		verdict(t, c, comparison, "unknown", "could not tell")
+		verdict(t, c, comparison, "unknown", "could not tell", "assembly")
+		verdict(t, c, comparison, "unknown", "which is partial", "identity")
+	}
 }
 
 func TestUnknownsKeepTheirRevisionsInBundles(t *testing.T) {

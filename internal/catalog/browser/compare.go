@@ -84,6 +84,13 @@ func (in CompareArguments) inspections(ctx context.Context, call *define.Call) (
 	if err != nil {
 		return nil, err
 	}
+	// The tools come last, since the first two links of a comparison are its sides.
+	if before.Tools, err = in.Before.tools(ctx, call, "before"); err != nil {
+		return nil, err
+	}
+	if after.Tools, err = in.After.tools(ctx, call, "after"); err != nil {
+		return nil, err
+	}
 	return compare.Inspections(before, after)
 }
 
@@ -97,8 +104,13 @@ func (p *Passive) read(ctx context.Context, call *define.Call, argument string) 
 	if err := compare.CheckCompleteness(side.Inspection.Completeness); err != nil {
 		return side, malformed(argument+".inspection", Inspect, err.Error())
 	}
-	if limitedBy(call, argument, side.Inspection.Completeness); p.WebMCP != nil {
-		side.Tools, err = p.WebMCP.read(ctx, call, argument+".webmcp", Discover)
+	limitedBy(call, argument, side.Inspection.Completeness)
+	return side, nil
+}
+
+func (p *Passive) tools(ctx context.Context, call *define.Call, argument string) (*browser.Tools, error) {
+	if p.WebMCP == nil {
+		return nil, nil
 	}
-	return side, err
+	return p.WebMCP.read(ctx, call, argument+".webmcp", Discover)
 }

@@ -2,8 +2,11 @@
 package rig
 
 import (
+	"crypto/sha1"
 	"embed"
+	"encoding/base64"
 	"fmt"
+	"io"
 	"io/fs"
 	"net/http"
 	"net/http/httptest"
@@ -46,11 +49,26 @@ func NewSite(price int) *Site {
 		http.SetCookie(w, &http.Cookie{Name: "visitor", Value: ScriptCookie, Path: "/"})
 		fmt.Fprintf(w, `{"sid":%q,"token":%q}`, SessionCookie, BearerToken)
 	})
+	mux.HandleFunc("/socket", greet)
 	s.Server = httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
 		s.Requests.Add(1)
 		mux.ServeHTTP(w, r)
 	}))
 	return s
+}
+
+// greet accepts a WebSocket, sets a cookie, and sends one message that holds it.
+func greet(w http.ResponseWriter, r *http.Request) {
+	conn, _, err := http.NewResponseController(w).Hijack()
+	if err != nil {
+		return
+	}
+	defer conn.Close()
+	accept := sha1.Sum([]byte(r.Header.Get("Sec-WebSocket-Key") + "258EAFA5-E914-47DA-95CA-C5AB0DC85B11"))
+	message := fmt.Sprintf(`{"sid":%q}`, SessionCookie)
+	fmt.Fprintf(conn, "HTTP/1.1 101 Switching Protocols\r\nUpgrade: websocket\r\nConnection: Upgrade\r\nSet-Cookie: sid=%s\r\nSec-WebSocket-Accept: %s\r\n\r\n\x81%c%s",
+		SessionCookie, base64.StdEncoding.EncodeToString(accept[:]), len(message), message)
+	_, _ = io.Copy(io.Discard, conn) // until the page is gone
 }
 
 // Order is the arguments of a scenario that is the same each time.
