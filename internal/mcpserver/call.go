@@ -15,6 +15,9 @@ import (
 
 func (s *Server) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {
 	name := request.Params.Name
+	if err := awaitTurn(ctx, request.ID); err != nil {
+		return s.failure(name, tool.AsError(err))
+	}
 	ctx, finish := reportProgress(ctx, request)
 	reply, err := s.config.Catalog.Invoke(ctx, s.session, define.Request{Tool: name, Arguments: jsontext.Value(request.Params.Arguments), Client: clientOf(request)})
 	finish(err)

@@ -26,8 +26,9 @@ const (
 // ServeStdio serves one client until its input ends or ctx is done.
 func (s *Server) ServeStdio(ctx context.Context, in io.Reader, out io.Writer) error {
 	list := s.newReadyList()
-	ctx = context.WithValue(ctx, readyListKey{}, list)
-	err := s.mcp.Run(ctx, &stdio{ctx: ctx, list: list, in: bufio.NewReaderSize(in, 64<<10), out: out, replied: make(chan struct{}, 1)})
+	calls := &order{catalog: s.config.Catalog, pending: map[jsonrpc.ID]*turn{}}
+	ctx = context.WithValue(context.WithValue(ctx, readyListKey{}, list), orderKey{}, calls)
+	err := s.mcp.Run(ctx, &stdio{ctx: ctx, list: list, order: calls, in: bufio.NewReaderSize(in, 64<<10), out: out, replied: make(chan struct{}, 1)})
 	if errors.Is(err, io.EOF) {
 		return nil
 	}
@@ -47,6 +48,7 @@ type stdio struct {
 	out     io.Writer
 	list    *readyList
 
+	order   *order
 	running sync.Map // the ids of calls that await a reply
 	replied chan struct{}
 }
@@ -74,6 +76,7 @@ func (s *stdio) Read(context.Context) (jsonrpc.Message, error) {
 	message, err := s.Connection.Read(s.ctx)
 	if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() && request.Method != "subscriptions/listen" {
 		s.running.Store(request.ID, true)
+		s.order.arrive(request)
 	}
 	if errors.Is(err, io.EOF) {
 		s.awaitReplies()
@@ -83,8 +86,12 @@ func (s *stdio) Read(context.Context) (jsonrpc.Message, error) {
 
 // Write implements mcp.Connection.
 func (s *stdio) Write(ctx context.Context, message jsonrpc.Message) error {
+	response, replies := message.(*jsonrpc.Response)
+	if replies { // first, because the client may use the id again at once
+		s.order.leave(response.ID)
+	}
 	err := s.Connection.Write(ctx, message)
-	if response, ok := message.(*jsonrpc.Response); ok {
+	if replies {
 		s.running.Delete(response.ID)
 		select {
 		case s.replied <- struct{}{}:
@@ -166,9 +173,17 @@ func isJSONRPC(line []byte) bool {
 			return false
 		}
 	}
-	for _, message := range batch {
-		if _, err := jsonrpc.DecodeMessage(message); err != nil {
+	calls := map[jsonrpc.ID]bool{} // the SDK ends the connection if a batch repeats an id
+	for _, text := range batch {
+		message, err := jsonrpc.DecodeMessage(text)
+		if err != nil {
 			return false
+		}
+		if request, ok := message.(*jsonrpc.Request); ok && request.IsCall() {
+			if calls[request.ID] {
+				return false
+			}
+			calls[request.ID] = true
 		}
 	}
 	return len(batch) > 0

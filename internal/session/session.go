@@ -29,7 +29,7 @@ type Session struct {
 	Providers provider.Registry
 
 	// gate is shared by the calls that use the target, and taken whole to
-	// change it. It is fair, so calls are served in the order they arrive.
+	// change it. It is fair, so a change is not held off by later calls.
 	gate   *semaphore.Weighted
 	target atomic.Pointer[Target]
 	// unreleased has the targets that could not be closed. It is changed with the whole gate held.

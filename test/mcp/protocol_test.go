@@ -4,6 +4,9 @@ import (
 	"bytes"
 	"context"
 	stdjson "encoding/json"
+	"errors"
+	"fmt"
+	"os"
 	"os/exec"
 	"slices"
 	"strings"
@@ -121,10 +124,51 @@ func TestProgressAndCancellation(t *testing.T) {
 func TestPipedRequestsAreAnsweredDespiteJunk(t *testing.T) {
 	cmd := exec.Command(testenv.Rea(t), "mcp")
 	cmd.Stdin = strings.NewReader("\xef\xbb\xbf" + `{"jsonrpc":"2.0","id":1,"method":"initialize","params":{"protocolVersion":"2024-11-05","capabilities":{},"clientInfo":{"name":"script","version":"1"}}}` +
-		"\r\n\nnot JSON\n{\"id\":7}\n[]\n" + `{"jsonrpc":"2.0","id":"last","method":"tools/call","params":{"name":"binary_session"}}`)
+		"\r\n\nnot JSON\n{\"id\":7}\n[]\n" + `[{"jsonrpc":"2.0","id":8,"method":"ping"},{"jsonrpc":"2.0","id":8,"method":"ping"}]` + "\n" + `{"jsonrpc":"2.0","id":"last","method":"tools/call","params":{"name":"binary_session"}}`)
 	out, err := cmd.Output()
 	if err != nil {
 		t.Fatal(err)
 	}
 	holds(t, "replies", string(out), `"protocolVersion":"2024-11-05"`, `"id":null,"error":{"code":-32700`, `"id":7,"error":{"code":-32600`, `"id":"last","result"`)
+}
+
+func TestCallsSentTogetherSeeEarlierChanges(t *testing.T) {
+	const rounds = 10
+	script := `{"jsonrpc":"2.0","id":"hello","method":"initialize","params":{"protocolVersion":"2025-06-18","capabilities":{},"clientInfo":{"name":"script","version":"1"}}}` + "\n"
+	id := 0
+	send := func(name string, arguments Args) {
+		params, err := tool.Marshal(Args{"name": name, "arguments": arguments})
+		if err != nil {
+			t.Fatal(err)
+		}
+		id++
+		script += fmt.Sprintf(`{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":%s}`+"\n", id, params)
+	}
+	target := raw(write(t, "code", []byte(code)))
+	for i := range rounds {
+		name := fmt.Sprint("round", i)
+		send("open_binary", target)
+		send("set_address_name", Args{"address": "0x1000", "name": name})
+		send("procedure_assembly", Args{"procedure": name})
+		send("get_evidence_bundle", Args{"detail": "summary"})
+		send("close_binary", nil)
+	}
+	cmd := exec.Command(testenv.Rea(t), "mcp")
+	cmd.Env = append(os.Environ(), "REA_HOME="+t.TempDir())
+	in, inErr := cmd.StdinPipe()
+	out, outErr := cmd.StdoutPipe()
+	if err := errors.Join(inErr, outErr, cmd.Start()); err != nil {
+		t.Fatal(err)
+	}
+	t.Cleanup(func() { _, _ = in.Close(), cmd.Wait() })
+	go fmt.Fprint(in, script)
+	replies, bundles := stdjson.NewDecoder(out), 0
+	for range id + 1 {
+		var reply stdRaw
+		if err := replies.Decode(&reply); err != nil || bytes.Contains(reply, []byte(`"isError":true`)) {
+			t.Fatalf("%v: %s", err, reply)
+		}
+		bundles += bytes.Count(reply, []byte(`"total_retained_records":2,`))
+	}
+	equal(t, "bundles that hold both records", bundles, rounds)
 }
