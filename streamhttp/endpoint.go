@@ -111,6 +111,9 @@ func (e *endpoint) exchange(sdk http.Handler, in *scope, w http.ResponseWriter, 
 		defer in.leave()
 		defer e.calls.watch(inner, in)()
 	}
+	if len(q.Messages) == 1 && !q.Batch && q.HasCalls() && !q.Stateless() {
+		w = &methodWriter{ResponseWriter: w, id: q.Messages[0].At(q.Messages[0].ID)}
+	}
 	if q.Accept.Events {
 		sdk.ServeHTTP(&eventWriter{w: w}, inner)
 		return true

@@ -293,3 +293,12 @@ func TestFailedStarts(t *testing.T) {
 		}
 	}
 }
+
+func TestUnknownMethodIsAnErrorOfTheCall(t *testing.T) {
+	f := serve(t, streamhttp.Options{})
+	session := f.post("", initialize).expect(t, http.StatusOK, "serverInfo").session
+	for _, accept := range []string{"application/json", "application/json, text/event-stream"} {
+		f.post(session, `{"jsonrpc":"2.0","id":"x","method":"vendor/extra"}`, "Accept", accept).expect(t, http.StatusOK, `"id":"x","error":{"code":-32601`)
+		f.post(session, `{"jsonrpc":"2.0","id":1,"method":"tools/call"}`, "Accept", accept).expect(t, http.StatusBadRequest, "params")
+	}
+}

@@ -77,6 +77,35 @@ func isEventStream(h http.Header) bool {
 	return strings.HasPrefix(h.Get("Content-Type"), "text/event-stream")
 }
 
+// methodWriter answers a call of an unknown method as JSON-RPC requires. In a
+// session the SDK sends status 400 and plain text, which clients take for a
+// failure of the transport.
+type methodWriter struct {
+	http.ResponseWriter
+	id   []byte
+	held bool // status 400 waits for its body
+}
+
+func (m *methodWriter) Unwrap() http.ResponseWriter { return m.ResponseWriter }
+
+func (m *methodWriter) WriteHeader(status int) {
+	if m.held = status == http.StatusBadRequest; !m.held {
+		m.ResponseWriter.WriteHeader(status)
+	}
+}
+
+func (m *methodWriter) Write(data []byte) (int, error) {
+	if m.held {
+		m.held = false
+		if bytes.HasPrefix(data, []byte("JSON RPC not handled")) {
+			httpguard.WriteJSON(m.ResponseWriter, http.StatusOK, httpguard.AppendRPCError(nil, m.id, httpguard.CodeNoMethod, "Method not found"))
+			return len(data), nil
+		}
+		m.ResponseWriter.WriteHeader(http.StatusBadRequest)
+	}
+	return m.ResponseWriter.Write(data)
+}
+
 // collector holds back a response of the SDK. Of a stream it keeps the replies alone.
 type collector struct {
 	header  http.Header
