@@ -143,6 +143,9 @@ func xrefsCommand() *cobra.Command {
 	return withPaging(targetCommand(&cobra.Command{
 		Use: "xrefs FILE NAME|ADDRESS", Short: "List what refers to a function, import, string or address", Args: cobra.ExactArgs(2),
 	}, func(c *console, args []string) error {
+		if args[0] == "" { // the tool would take that for its cursor
+			return usagef("the name or address is empty")
+		}
 		in := native.XrefsArguments{CursorArguments: native.CursorArguments{Address: args[0]}, Paging: c.paging()}
 		return showPage(c, "xrefs", in, func(x native.Xref) []span {
 			row := []span{dim.text(x.Address.String()), plain.text(x.Kind), {}, tableLead(x.Table)}

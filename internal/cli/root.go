@@ -176,8 +176,27 @@ func cancelOnSignal() (_ context.Context, stop func()) {
 	}
 }
 
+// inFlags rewords a remedy that names the arguments of a tool, for a command that has flags in their place.
+func inFlags(cmd *cobra.Command, remedy string) string {
+	if cmd.Name() == "call" {
+		return remedy
+	}
+	raw := "--raw and --arch"
+	if cmd.Flags().Lookup("raw") == nil {
+		raw = "`rea analyze --raw --arch ARCH`"
+	}
+	return strings.NewReplacer(
+		"set format to raw-binary, with its architecture and entry_point", "use "+raw,
+		"as raw-binary, with its architecture and entry_point", "with "+raw,
+		"A raw-binary needs architecture and entry_point, and may have base_address", "--raw needs --arch, and may have --base and --entry",
+		"search_procedures or list_names", "`rea functions` or `rea layout`",
+		"list_segments gives", "`rea layout` gives",
+		"Correct the arguments to match the tool's input schema.", "Run '"+cmd.CommandPath()+" --help' for more.",
+	).Replace(remedy)
+}
+
 func report(cmd *cobra.Command, failure *tool.Error) {
-	fmt.Fprintf(os.Stderr, "rea: %s\n%s\n", safe(failure.Message), safe(failure.Remediation.Action))
+	fmt.Fprintf(os.Stderr, "rea: %s\n%s\n", safe(failure.Message), safe(inFlags(cmd, failure.Remediation.Action)))
 	if formatOf(cmd) != "json" {
 		return
 	}
