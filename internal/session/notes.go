@@ -10,6 +10,7 @@ import (
 	"sync"
 
 	"rea/internal/native/decompile"
+	"rea/internal/native/image"
 	"rea/internal/store"
 	"rea/internal/tool"
 )
@@ -94,7 +95,12 @@ func (n *Notes) Places(kinds ...store.Kind) []store.Place {
 	return places
 }
 
+// binary says whose annotations these are. Another base moves every address
+// of a raw image, so each base has annotations of its own.
 func (t *Target) binary() store.Binary {
+	if t.Format == image.Raw {
+		return store.Binary{SHA256: t.SHA256, Architecture: t.Architecture + "@" + tool.Address(t.Image.Base).String()}
+	}
 	return store.Binary{SHA256: t.SHA256, Architecture: t.Architecture}
 }
 

@@ -112,7 +112,7 @@ func (s *Session) restore(ctx context.Context, target *Target, path string) (*Re
 	}
 	if actual := snapshotTarget(target.binary()); head.Target != actual {
 		return nil, tool.Errorf(tool.EvidenceIntegrityMismatch, "Open the binary that the snapshot was made from, or leave snapshot_path out.",
-			"the snapshot is of another binary: %.64s (%.16s), not %s (%s)", head.Target.SHA256, head.Target.Architecture, actual.SHA256, actual.Architecture).
+			"the snapshot is of another binary: %.64s (%.32s), not %s (%s)", head.Target.SHA256, head.Target.Architecture, actual.SHA256, actual.Architecture).
 			With(MismatchDetails{head.Target, actual})
 	}
 	notes, err := target.Notes(ctx)

@@ -149,11 +149,13 @@ func TestAnnotationsAndCursor(t *testing.T) {
 	equal(t, "comments", len(Get[native.Dossier](c, "analyze_function", Args{"procedure": "welcome"}).Comments), 2)
 	equal(t, "bookmarked", len(Get[native.AddressContext](c, "inspect_address_context", Args{"address": greet}).Bookmarks.Value), 1)
 
-	for _, name := range []string{"visits", "0x10", "a\x1b[2J", strings.Repeat("n", 2000)} {
+	for _, name := range []string{"visits", "relay", "puts", "0x10", "a\x1b[2J", strings.Repeat("n", 2000)} {
 		c.Fail(tool.InvalidRequest, "set_address_name", Args{"address": greet, "name": name})
 	}
 	c.Fail(tool.InvalidRequest, "set_addresses_names", Args{"names": Args{"relay": "kept_out", "0xdeadbeef00": "x"}})
 	c.Fail(tool.InvalidRequest, "procedure_address", Args{"procedure": "kept_out"})
+	c.Fail(tool.InvalidRequest, "set_address_name", Args{"address": " ", "name": "not_the_cursor"})
+	c.Call("set_addresses_names", Args{"names": Args{"relay": "lonely", "lonely": "relay"}})
 
 	c.Call("set_address_name", Args{"address": greet, "name": ""})
 	equal(t, "restored", Get[string](c, "address_name", nil), "greet")
@@ -186,4 +188,16 @@ func TestDefaultRepliesStaySmall(t *testing.T) {
 			t.Errorf("%s gave %d bytes", name, size)
 		}
 	}
+}
+
+func TestSummaryStandsForItsRecord(t *testing.T) {
+	c := opened(t, fixture.Build(t, fixture.ELFx64, source))
+	summary := c.Call("analyze_function", Args{"procedure": "relay", "detail": "summary"})
+	part := c.Call("inspect_analysis_view", Args{"source": summary.Ref(), "view": Args{"kind": "native", "facet": "assembly"}})
+	holds(t, "view", string(part.Value), `"parent_operation":"analyze_function"`, "call greet")
+}
+
+func TestSearchPointsToAnImportWithoutAStub(t *testing.T) {
+	c := opened(t, fixture.Build(t, fixture.ELFx64, "extern int opterr; int main(void) { return opterr; }"))
+	holds(t, "limitations", fmt.Sprint(c.Call("search_procedures", Args{"pattern": "opterr"}).Record.Limitations), "an import matches")
 }

@@ -89,6 +89,21 @@ func TestBadFilesAreNamed(t *testing.T) {
 	result := Get[workspace.OpenResult](c, "open_binary", Args{"path": write(t, "half", whole[:len(whole)/3])})
 	equal(t, "a truncated file says so", len(result.Limitations) > 0, true)
 	equal(t, "and so does its overview", len(c.Call("binary_overview", nil).Record.Limitations) > 0, true)
+	holds(t, "a search's limitations", fmt.Sprint(c.Call("search_strings", Args{"pattern": "sesame"}).Record.Limitations), "truncated")
+	matching := c.Call("match_native_functions", Args{"left_path": write(t, "whole", whole), "right_path": result.Path})
+	holds(t, "a comparison's limitations", fmt.Sprint(matching.Record.Limitations), "the newer build: the file is truncated")
+}
+
+func TestRawImageHasAnnotationsForEachBase(t *testing.T) {
+	c, first := Start(t), raw(write(t, "code", []byte(code)))
+	c.Call("open_binary", first)
+	c.Call("set_comment", Args{"address": "0x1004", "comment": "the second function"})
+	moved := raw(first["path"].(string))
+	moved["base_address"], moved["entry_point"] = "0x1004", "0x1004"
+	c.Call("open_binary", moved)
+	equal(t, "the comment at another base", Get[*string](c, "comment", Args{"address": "0x1004"}), nil)
+	c.Call("open_binary", first)
+	equal(t, "the comment at the first", Get[string](c, "comment", Args{"address": "0x1004"}), "the second function")
 }
 
 func TestBadArgumentsAreNamed(t *testing.T) {

@@ -44,7 +44,7 @@ func (b *binary) renames(argument string, names map[uint64]string) (edits []stor
 				"%.80q cannot be a name: a name is not an address, has no control characters, and has at most %d bytes", name, maxNameBytes)
 		}
 		other, clash := taken[name]
-		for _, holder := range b.notes.Lookup(name) {
+		for _, holder := range b.holders(name, addr) {
 			if _, renamed := names[holder]; !renamed {
 				other, clash = holder, true
 			}
@@ -55,6 +55,21 @@ func (b *binary) renames(argument string, names map[uint64]string) (edits []stor
 		taken[name], edits = addr, append(edits, edit(store.Name, addr, name))
 	}
 	return edits, nil
+}
+
+// holders returns the addresses that giving name to addr would hide: those that
+// are shown under it now. An address may always take the name that the file gives it.
+func (b *binary) holders(name string, addr uint64) []uint64 {
+	holders := slices.Clone(b.notes.Lookup(name))
+	if name == "" || b.Engine.NameAt(addr) == name {
+		return holders
+	}
+	for _, other := range b.Engine.Lookup(name) {
+		if b.name(other) == name {
+			holders = append(holders, other)
+		}
+	}
+	return holders
 }
 
 // RenameArguments are the arguments of set_address_name.

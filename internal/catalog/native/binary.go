@@ -42,8 +42,22 @@ func onBinary[In, Out any](run func(b *binary, in In) (Out, error)) define.Func[
 		if err != nil {
 			return out, err
 		}
+		call.Limits(b.oddities()...)
 		return run(b, in)
 	}
+}
+
+// listedOddities bounds the loader's diagnostics that every answer repeats.
+const listedOddities = 8
+
+// oddities says what was cut off, ignored or chosen when the file was loaded,
+// so that an empty answer about a damaged file is not taken for the whole truth.
+func (b *binary) oddities() []string {
+	all := b.Image.Diagnostics
+	if len(all) <= listedOddities {
+		return all
+	}
+	return append(all[:listedOddities:listedOddities], "more is odd about the file; inspect_binary_layout lists it all")
 }
 
 func viewOf(ctx context.Context, call *define.Call, target *session.Target) (*binary, error) {
@@ -82,9 +96,10 @@ func (b *binary) lookup(name string) []uint64 {
 
 // locate reads an argument that is an address or a name. When it is empty, it is the cursor.
 func (b *binary) locate(argument, text string) (uint64, error) {
-	if text = strings.TrimSpace(text); text == "" {
+	if text == "" {
 		return b.Cursor.Load(), nil
 	}
+	text = strings.TrimSpace(text)
 	if addr, ok := tool.ParseAddress(text); ok {
 		return addr, nil
 	}

@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rea/internal/catalog/define"
+	"rea/internal/native/image"
 	"rea/internal/native/program"
 	"rea/internal/store"
 	"rea/internal/tool"
@@ -119,6 +120,9 @@ func searchProcedures() *define.Tool {
 			return page, err
 		}
 		rows, err := b.matching(len(a.Functions), func(i int) bool { return b.nameMatches(a.Functions[i].Entry, match) })
+		if len(rows) == 0 && slices.ContainsFunc(b.Image.Imports(), func(i image.Import) bool { return match(i.Name) }) {
+			b.call.Limit("an import matches, but has no code in this file; trace_feature and xrefs find its users")
+		}
 		return tool.Paginate(b.call.Paging(in.Paging), len(rows), func(i int) ListedProcedure { return b.listedProcedure(&a.Functions[rows[i]]) }), err
 	}))
 }

@@ -87,6 +87,12 @@ func matchNativeFunctions() *define.Tool {
 				}
 				call.About(right.Target)
 				call.Limits(paired.Limitations...)
+				for _, text := range left.oddities() {
+					call.Limit("the older build: %s", text)
+				}
+				for _, text := range right.oddities() {
+					call.Limit("the newer build: %s", text)
+				}
 				call.Record.Confidence = evidence.Inferred
 				result, err = builds{left, right, paired}.report(in)
 				return err

@@ -173,6 +173,23 @@ func inspectAnalysisView() *define.Tool {
 		if err != nil {
 			return nil, err
 		}
+		if whole := summarized(parent); call.Session.Ledger.Has(whole) {
+			if parent, err = call.Use(ctx, evidence.SourceOf(whole)); err != nil {
+				return nil, err
+			}
+		}
 		return call.View(parent, in.View)
 	})
+}
+
+// summarized returns the id of the record that a summary stands for, or "" for any other record.
+func summarized(record *evidence.Record) string {
+	if record.Operation != view.Operation {
+		return ""
+	}
+	members := tool.Members(record.Result)
+	if members.Text("kind") != "summary" {
+		return ""
+	}
+	return members.Text("parent_evidence_id")
 }
