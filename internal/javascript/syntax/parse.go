@@ -75,6 +75,11 @@ func parse(name, source string, dropComments bool) (*js_ast.AST, error) {
 	case ".jsx":
 		d.jsx = true
 	}
+	if opened, ok := openEvals(source); ok {
+		if tree, err := parseAs(d, opened, dropComments); err == nil {
+			return tree, nil
+		}
+	}
 	tree, err := parseAs(d, source, dropComments)
 	if err != nil && d == (dialect{}) && strings.Contains(err.Message, "JSX") {
 		tree, err = parseAs(dialect{jsx: true}, source, dropComments)
@@ -97,8 +102,9 @@ func parseAs(d dialect, source string, dropComments bool) (*js_ast.AST, *Error) 
 	// Errors that leave the tree whole, such as a name declared twice, are
 	// passed over; the last one is the one that stopped the parser.
 	var last logger.MsgData
+	budget := newMessageBudget(source)
 	log := logger.Log{Level: logger.LevelError, AddMsg: func(m logger.Msg) {
-		if m.Kind == logger.Error {
+		if budget.spend(m); m.Kind == logger.Error {
 			last = m.Data
 		}
 	}}
