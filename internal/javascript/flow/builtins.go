@@ -16,7 +16,7 @@ func (m *Machine) getGlobal(name string) Value {
 		return m.requireFunction(m.unit)
 	case "define":
 		return m.defineFunction()
-	case "Object", "Reflect", "Promise", "Array", "String", "Map", "Set", "URL", "Request", "Proxy", "encodeURIComponent", "encodeURI", "Function":
+	case "Object", "Reflect", "Promise", "Array", "String", "Map", "WeakMap", "Set", "URL", "Request", "Proxy", "encodeURIComponent", "encodeURI", "Function":
 		if m.builtins[name] == nil {
 			m.builtins[name] = &External{Path: name, Name: name, Mark: builtin{}}
 		}
@@ -102,6 +102,10 @@ func (m *Machine) languageFunction(name string, in invocation) Value {
 		return o
 	case "Object.fromEntries", "Map":
 		return m.fromEntries(first, name == "Map")
+	case "WeakMap":
+		return &Object{born: m.clock, kind: mapObject, weak: true}
+	case "Object.getOwnPropertyDescriptors":
+		return m.describeAll(first)
 	case "Set", "Array.from":
 		items, open := m.items(first)
 		m.steps += len(items) / 4
@@ -181,9 +185,31 @@ func (m *Machine) defineAll(o *Object, descriptors Value) {
 		for _, p := range d.props {
 			m.defineDescribed(o, Text(p.name), p.value)
 		}
+		o.open = o.open || d.IsOpen()
 	} else if descriptors != Undefined {
 		o.open = true
 	}
+}
+
+// describeAll is Object.getOwnPropertyDescriptors, with which compilers spell {...a, b}.
+func (m *Machine) describeAll(v Value) Value {
+	o, ok := v.(*Object)
+	if !ok || o.kind != plainObject || len(o.props) > maxCopied {
+		return nil
+	}
+	m.steps += len(o.props)
+	all := m.newObject()
+	all.open = o.IsOpen()
+	for _, p := range o.props {
+		descriptor := m.newObject()
+		if g, ok := p.value.(*getter); ok {
+			descriptor.props = []property{{"get", g.fn}}
+		} else {
+			descriptor.props = []property{{"value", p.value}}
+		}
+		all.define(p.name, descriptor)
+	}
+	return all
 }
 
 func (m *Machine) fromEntries(entries Value, isMap bool) Value {

@@ -92,12 +92,13 @@ type Machine struct {
 	Starved int
 	Faults  []Fault
 
-	ctx      context.Context
-	observer Observer
-	units    []*unit
-	global   *Object
-	builtins map[string]*External
-	registry map[string][]*module // webpack and AMD modules, by id
+	ctx         context.Context
+	observer    Observer
+	units       []*unit
+	global      *Object
+	builtins    map[string]*External
+	weakEntries map[weakEntry]Value
+	registry    map[string][]*module // webpack and AMD modules, by id
 
 	unit   *unit
 	frame  *frame
@@ -147,7 +148,7 @@ func New(ctx context.Context, files []File, observer Observer) *Machine {
 	m := &Machine{
 		Edges: map[Edge]struct{}{}, Uses: map[Use]struct{}{},
 		ctx: ctx, observer: observer, global: &Object{open: true},
-		builtins: map[string]*External{}, registry: map[string][]*module{},
+		builtins: map[string]*External{}, weakEntries: map[weakEntry]Value{}, registry: map[string][]*module{},
 		frame: topFrame(),
 	}
 	for i, file := range files {

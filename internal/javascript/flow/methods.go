@@ -41,6 +41,9 @@ func (m *Machine) builtinMethod(name string, in invocation) (Value, bool) {
 		case arrayObject:
 			return m.arrayMethod(this, name, in.args)
 		case mapObject:
+			if this.weak {
+				return m.weakMapMethod(this, name, in.args)
+			}
 			return m.mapMethod(this, name, in.args)
 		}
 	case *Union:
@@ -293,6 +296,28 @@ func (m *Machine) mapMethod(o *Object, name string, args []Value) (Value, bool) 
 	}
 	return nil, false
 }
+
+// weakMapMethod follows what compilers make of private fields. What is set for
+// an object that is not known is lost, and so unknown.
+func (m *Machine) weakMapMethod(o *Object, name string, args []Value) (Value, bool) {
+	key, known := Arg(args, 0).(*Object)
+	entry := weakEntry{o, key}
+	switch name {
+	case "set":
+		if old, ok := m.weakEntries[entry]; ok {
+			m.weakEntries[entry] = m.update(key.born, old, Arg(args, 1))
+		} else if known {
+			m.weakEntries[entry] = Arg(args, 1)
+		}
+		return o, true
+	case "get":
+		m.soft = true
+		return m.weakEntries[entry], true
+	}
+	return nil, false
+}
+
+type weakEntry struct{ table, key *Object }
 
 // enumerate is Object.keys, Object.values and Object.entries.
 func (m *Machine) enumerate(v Value, what string) Value {

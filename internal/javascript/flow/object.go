@@ -29,6 +29,8 @@ type Object struct {
 	kind  objectKind
 	// open marks an object that may have properties that are not known.
 	open bool
+	// weak marks a WeakMap, whose keys are objects.
+	weak bool
 }
 
 type objectKind uint8
