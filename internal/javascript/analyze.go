@@ -84,6 +84,7 @@ func Analyze(ctx context.Context, tree *source.Tree, options Options) (*Result, 
 		tree: tree, options: options, index: resolve.NewIndex(tree.Paths()), problems: slices.Clone(tree.Problems),
 		maps: map[string]*sourceMap{}, files: map[string]string{}, things: map[*surface.Thing]string{},
 	}
+	a.index.Links = tree.Links
 	if err := a.load(ctx); err != nil {
 		return nil, err
 	}

@@ -20,11 +20,14 @@ type Install struct {
 }
 
 // Locate finds the application in a folder: the folder itself, the one folder
-// of an npm package, or the resources of an installed Electron application.
+// of an npm package or editor extension, or the resources of an installed Electron application.
 func Locate(fsys fs.FS) Install {
 	const maxDepth = 6
 	if isFile(fsys, "package.json") {
 		return Install{Root: "."}
+	}
+	if isFile(fsys, "extension.vsixmanifest") && isFile(fsys, "extension/package.json") {
+		return Install{Root: "extension"}
 	}
 	var roots []string
 	for level, depth := []string{"."}, 0; len(level) > 0 && depth < maxDepth && roots == nil; depth++ {

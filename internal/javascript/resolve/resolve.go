@@ -89,9 +89,11 @@ func members(v jsontext.Value) (out []member) {
 type Index struct {
 	// Manifests are by folder.
 	Manifests map[string]*Manifest
-	files     map[string]bool
-	byBase    map[string][]string
-	cache     map[request]string
+	// Links maps the path of each link to the path that it names.
+	Links  map[string]string
+	files  map[string]bool
+	byBase map[string][]string
+	cache  map[request]string
 }
 
 type request struct {
@@ -187,6 +189,7 @@ func (x *Index) Entry(dir string) string {
 }
 
 func (x *Index) inPackage(dir, subpath string, esm bool) string {
+	dir = x.followLinks(dir)
 	if m := x.Manifests[dir]; m != nil && len(m.exports) > 0 {
 		if found := x.mapped(dir, m.exports, subpath, esm); found != "" {
 			return found
@@ -233,8 +236,8 @@ func (x *Index) target(dir string, v jsontext.Value, star string, esm bool, dept
 
 func (x *Index) file(name string) string {
 	for _, ext := range [...]string{"", ".js", ".json", ".node", ".mjs", ".cjs", ".ts", ".tsx", ".jsx"} {
-		if x.files[name+ext] {
-			return name + ext
+		if file := x.followLinks(name + ext); x.files[file] {
+			return file
 		}
 	}
 	// TypeScript imports a source by the name of what it compiles to.
@@ -248,12 +251,26 @@ func (x *Index) file(name string) string {
 	return ""
 }
 
+// followLinks gives the real path, from which Node resolves a module's own imports.
+func (x *Index) followLinks(name string) string {
+	const maxHops = 40
+	for end, hops := 1, 0; len(x.Links) > 0 && end <= len(name) && hops < maxHops; end++ {
+		if end < len(name) && name[end] != '/' {
+			continue
+		}
+		if target, ok := x.Links[name[:end]]; ok {
+			name, end, hops = path.Join(target, name[end:]), 0, hops+1
+		}
+	}
+	return name
+}
+
 // FileOrFolder resolves a path as require does, or returns "".
 func (x *Index) FileOrFolder(name string) string {
 	if found := x.file(name); found != "" {
 		return found
 	}
-	name = path.Clean(name)
+	name = x.followLinks(path.Clean(name))
 	if m := x.Manifests[name]; m != nil && m.Main != "" {
 		for _, main := range [...]string{m.Main, m.Main + "/index"} {
 			if found := x.file(path.Join(name, main)); found != "" {

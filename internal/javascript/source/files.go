@@ -57,13 +57,15 @@ type Tree struct {
 	// Files are in order of path.
 	Files    []File
 	Problems []Problem
+	// Links maps each link that stays inside the application to the path that it names.
+	Links map[string]string
 	// Script names a file that is code whatever its name.
 	Script string
 }
 
 // Walk lists the files of fsys.
 func Walk(ctx context.Context, fsys fs.FS) (*Tree, error) {
-	t := &Tree{fsys: fsys}
+	t := &Tree{fsys: fsys, Links: map[string]string{}}
 	err := fs.WalkDir(fsys, ".", func(name string, entry fs.DirEntry, err error) error {
 		switch {
 		case err != nil && name == ".":
@@ -73,7 +75,7 @@ func Walk(ctx context.Context, fsys fs.FS) (*Tree, error) {
 		case entry.IsDir() && (entry.Name() == ".git" || isCompanion(fsys, name)):
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0 && path.Base(path.Dir(name)) != ".bin":
-			t.Problems = append(t.Problems, Problem{Path: name, Reason: "link", Detail: "a link is not followed"})
+			t.addLink(name)
 		case len(t.Files) >= MaxFiles:
 			return &LimitError{"files", MaxFiles}
 		case entry.Type().IsRegular():
@@ -85,6 +87,21 @@ func Walk(ctx context.Context, fsys fs.FS) (*Tree, error) {
 	})
 	t.sort()
 	return t, err
+}
+
+// addLink records a link. What it names is read under its own path, so a link
+// to a file that its name would have read in another way is not followed.
+func (t *Tree) addLink(name string) {
+	if target, err := fs.ReadLink(t.fsys, name); err == nil && !path.IsAbs(target) {
+		target = path.Join(path.Dir(name), target)
+		if fs.ValidPath(target) {
+			if info, err := fs.Stat(t.fsys, target); err == nil && (info.IsDir() || path.Ext(target) == path.Ext(name)) {
+				t.Links[name] = target
+				return
+			}
+		}
+	}
+	t.Problems = append(t.Problems, Problem{Path: name, Reason: "link", Detail: "a link that is broken, leads outside the application or to another kind of file is not followed"})
 }
 
 // isCompanion reports the .unpacked folder of an ASAR that shows those files itself.
