@@ -170,6 +170,9 @@ func (c *console) versionChanges(v *js.VersionComparison) {
 
 func (c *console) changeCounts(s compare.Summary) {
 	c.line(bold.of("%d added, %d removed, %d changed, %d unknown, %d unchanged", s.Added, s.Removed, s.Changed, s.Unknown, s.Unchanged))
+	if s.Contradiction > 0 {
+		c.line(bold.of("%d contradicted by their archive", s.Contradiction))
+	}
 }
 
 func (c *console) functionChange(f compare.FunctionChange) {

@@ -258,12 +258,24 @@ func testInstalled(t *testing.T, dir string) {
 		c.Call("open_binary", args{"path": trace.Handoffs[0].Open})
 
 		analysed := analyze(c, home)
+		layout := c.Call("inspect_binary_layout", args{"path": trace.Handoffs[0].Open})
+		trace = mcptest.Get[js.FeatureTrace](c, "trace_application_feature", args{
+			"application": analysed, "seed": args{"kind": "native-export", "value": "sha256"}, "native_observations": []any{layout.Ref(), analysed},
+		})
+		if got := trace.Handoffs[0].EvidenceIDs; len(got) != 1 {
+			t.Errorf("the add-on's Evidence alone should be linked: %v", got)
+		}
 		write(t, asar+".unpacked/native/digest.node", []byte("signed afterwards"))
 		c.Fail(tool.ArtifactChanged, "read_javascript_source", args{"application": analysed, "module": "package.json"})
 		c.Fail(tool.ArtifactIntegrityMismatch, js.Analyze, args{"input_path": home})
 		a = mcptest.Get[js.Analysis](c, js.Analyze, args{"input_path": home, "integrity_policy": "record-and-continue"})
 		if len(a.Contradictions) != 1 || a.Graph.Coverage.Status != "partial" || a.Summary.JoinedIPCChannels != 6 {
 			t.Error(a.Contradictions, a.Graph.Coverage, a.Summary)
+		}
+		signed := c.Call(js.Analyze, args{"input_path": home, "integrity_policy": "record-and-continue"}).Ref()
+		v := mcptest.Get[js.VersionComparison](c, "compare_application_versions", args{"left": analysed, "right": signed, "left_native_observations": []any{layout.Ref()}})
+		if len(v.Items) != 1 || v.Items[0].Status != "contradiction" || len(v.Items[0].NativeEvidence) != 1 {
+			t.Errorf("%+v", v.Items)
 		}
 	}
 }

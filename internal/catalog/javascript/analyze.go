@@ -129,8 +129,9 @@ func use(ctx context.Context, call *define.Call, from evidence.Source) (*applica
 func decode(record *evidence.Record) (*application, error) {
 	var result struct {
 		Origin
-		Graph    *graph.Graph    `json:"graph"`
-		Semantic *graph.Semantic `json:"semantic_graph"`
+		Graph          *graph.Graph             `json:"graph"`
+		Semantic       *graph.Semantic          `json:"semantic_graph"`
+		Contradictions []artifact.Contradiction `json:"integrity_contradictions"`
 	}
 	if err := record.Decode(&result); err != nil {
 		return nil, err
@@ -142,6 +143,10 @@ func decode(record *evidence.Record) (*application, error) {
 	app, err := graph.Open(result.Graph, result.Semantic)
 	if err != nil {
 		return nil, tool.Errorf(tool.InvalidRequest, remedy, "the application graph in %s is broken: %.300v", record.ID, err)
+	}
+	app.Contradicted = map[string]bool{}
+	for _, c := range result.Contradictions {
+		app.Contradicted[strings.TrimPrefix(strings.ReplaceAll(c.Path, artifact.Separator, "/"), result.ApplicationRoot+"/")] = true
 	}
 	return &application{app, result.Origin, record}, nil
 }

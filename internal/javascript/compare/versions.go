@@ -18,6 +18,8 @@ const (
 	Removed   = "removed"
 	Changed   = "changed"
 	Unknown   = "unknown"
+	// Contradiction is for a file that is not what its archive declares.
+	Contradiction = "contradiction"
 )
 
 // Versions is how two versions of an application differ.
@@ -36,11 +38,12 @@ type Versions struct {
 
 // Summary counts nodes by status.
 type Summary struct {
-	Unchanged int `json:"unchanged"`
-	Added     int `json:"added"`
-	Removed   int `json:"removed"`
-	Changed   int `json:"changed"`
-	Unknown   int `json:"unknown"`
+	Unchanged     int `json:"unchanged"`
+	Added         int `json:"added"`
+	Removed       int `json:"removed"`
+	Changed       int `json:"changed"`
+	Unknown       int `json:"unknown"`
+	Contradiction int `json:"contradiction,omitzero"`
 }
 
 func (s *Summary) count(status string) {
@@ -53,6 +56,8 @@ func (s *Summary) count(status string) {
 		s.Removed++
 	case Changed:
 		s.Changed++
+	case Contradiction:
+		s.Contradiction++
 	default:
 		s.Unknown++
 	}
@@ -60,7 +65,7 @@ func (s *Summary) count(status string) {
 
 // Item is one node that differs.
 type Item struct {
-	Status     string           `json:"status" enum:"added,removed,changed,unknown"`
+	Status     string           `json:"status" enum:"added,removed,changed,unknown,contradiction"`
 	Kind       string           `json:"kind"`
 	Label      string           `json:"label"`
 	Left       *Side            `json:"left,omitempty"`
@@ -230,7 +235,19 @@ func (c *comparison) item(l, r *graph.Node, links [2]map[string][]string) Item {
 			item.Status = Changed
 		}
 	}
+	if contradicted(c.left, l) || contradicted(c.right, r) {
+		item.Status, item.Reason = Contradiction, "its file does not have the hash that its archive declares"
+	}
 	return item
+}
+
+// contradicted reports whether a node stands for a file, or a part of one, that failed its integrity check.
+func contradicted(app *graph.Application, n *graph.Node) bool {
+	if n == nil || !graph.HoldsCode(n.Kind) && !graph.IsModule(n.Kind) && n.Kind != graph.Addon && n.Kind != graph.Package {
+		return false
+	}
+	at := n.Location()
+	return at != nil && app.Contradicted[at.Path]
 }
 
 func propertyChanges(l, r *graph.Node) (changes []PropertyChange) {

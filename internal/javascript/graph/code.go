@@ -108,6 +108,8 @@ type Application struct {
 	nodes map[string]int
 	code  map[string]int
 	count FunctionID
+	// Contradicted holds the files that are not what their archive declares. The caller of Open may set it.
+	Contradicted map[string]bool
 }
 
 // Open checks that every reference in a graph leads somewhere, so that its
