@@ -79,7 +79,7 @@ func Prompts() []Prompt {
 2. Capture the original for each with capture_process_scenario or capture_browser_scenario. build_reconstruction_obligation_ledger lists what they oblige.
 3. Run the same scenarios on the reconstruction, from the same files. Compare each pair, with the original on the left.
 4. Call verify_reconstruction with a claim for each comparison, comparison_evidence_id included. A failure gives the first difference: mend it and repeat step 3.
-5. Build the ledger again with reconstruction_sha256, and give it to evaluate_reconstruction_coverage.
+5. Build the ledger again with reconstruction_sha256, or for web pages with manifest.bindings, and give it to evaluate_reconstruction_coverage.
 6. Report each claim as pass, fail or unknown, with its evidence_id. Never report unknown as a pass, and say which inputs were not tried.`,
 	}, {
 		Name:        "audit_residual_unknowns",

@@ -22,9 +22,10 @@ const (
 )
 
 const (
-	maxDiffBytes  = 4 << 10
-	maxDiffsBytes = 24 << 10 // of all together
-	maxLineBytes  = 400
+	maxDiffBytes   = 4 << 10
+	maxDiffsBytes  = 16 << 10 // of all together
+	maxDifferences = 40       // listed under all steps together
+	maxLineBytes   = 400
 )
 
 // Dimension is the verdict on one facet, of one step if there are steps.
@@ -43,6 +44,8 @@ type StepVerdict struct {
 	Status string `json:"status" enum:"unchanged,changed,unknown"`
 	// Differences are its dimensions that are changed or unknown.
 	Differences []Dimension `json:"differences,omitempty"`
+	// LeftOut counts those that are not listed, since earlier steps had so many.
+	LeftOut int `json:"differences_left_out,omitzero"`
 }
 
 // Comparison is the verdict on two records.

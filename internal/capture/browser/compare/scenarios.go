@@ -18,6 +18,7 @@ func Scenarios(ctx context.Context, before, after *browser.Capture, normalizatio
 		return nil, err
 	}
 	var steps []StepVerdict
+	room := maxDifferences
 	for i := range max(len(before.Steps), len(after.Steps)) {
 		if i >= min(len(before.Steps), len(after.Steps)) || !sameAction(&before.Steps[i], &after.Steps[i]) {
 			c.step = ""
@@ -29,7 +30,8 @@ func Scenarios(ctx context.Context, before, after *browser.Capture, normalizatio
 			return nil, err
 		}
 		differences := slices.DeleteFunc(slices.Clone(c.dimensions[first:]), func(d Dimension) bool { return d.Status == Unchanged })
-		steps = append(steps, StepVerdict{c.step, worst(differences), differences})
+		listed := min(room, len(differences))
+		steps, room = append(steps, StepVerdict{c.step, worst(differences), differences[:listed], len(differences) - listed}), room-listed
 	}
 	result := c.result()
 	result.Steps, result.Dimensions = steps, acrossSteps(result.Dimensions)
