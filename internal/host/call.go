@@ -64,6 +64,10 @@ func (s *Session) callTool(ctx context.Context, r *Request) (rpc.Result, error) 
 	if !allowed {
 		return s.refuse(record, reason), nil
 	}
+	// A rule may have been added while the question waited.
+	if rule, _ := s.host.rules.current().Judge(l.server.name, it.name); rule.Verdict == policy.Deny {
+		return s.refuse(record, "the rule `"+rule.String()+"` forbids it"), nil
+	}
 	record.Reason = reason
 	return s.audited(ctx, record, func() (rpc.Result, error) { return l.runTool(ctx, conn, it, r) })
 }
@@ -114,11 +118,15 @@ func checkArguments(against *schema.Schema, arguments []byte) (any, error) {
 
 func (l *link) reachesSecrets(given any) bool {
 	h, s := l.session.host, l.server
-	if s.entry.Transport == "http" && !strings.Contains(s.entry.URL, "://localhost") && !strings.Contains(s.entry.URL, "://127.") && !strings.Contains(s.entry.URL, "://[::1]") {
-		return false // its paths are another machine's
+	place := s.place.Load()
+	if place == nil {
+		place = placeOf(s.entry)
+	}
+	if place.remote {
+		return false
 	}
 	unconfined := s.ours && s.extension == nil && h.confinable() != nil
-	return confine.Guard{Hidden: h.hidden, Dir: s.entry.Dir, Names: s.ours, Above: unconfined}.Reaches(given)
+	return confine.Guard{Hidden: h.hidden, Dir: place.dir, Folders: place.folders, Names: s.ours, Above: unconfined}.Reaches(given)
 }
 
 func (s *Session) unknownTool(record audit.Record) error {

@@ -67,7 +67,7 @@ func (s *Session) describeTool(ctx context.Context, name string) rpc.Result {
 			// An output schema can be many times the size of the rest, and a call shows the output.
 			definition := rpc.With(e.entry, "outputSchema", nil).AddText("server", l.server.name.Own)
 			if instructions := l.listing(tools).about(); instructions != "" {
-				definition = definition.AddText("server_instructions", tool.Shorten(instructions, 10*maxSummary))
+				definition = definition.AddText("server_instructions", tool.Shorten(s.host.Redact(instructions), 10*maxSummary))
 			}
 			return rpc.TextResult(string(definition), false)
 		}

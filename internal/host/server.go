@@ -13,6 +13,7 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"sync/atomic"
 
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
@@ -32,6 +33,8 @@ type server struct {
 	extension func(*Session) *mcp.Server
 	// origin identifies what runs, so that an answer given about one program does not pass to another.
 	origin [sha256.Size]byte
+	// place is nil until the entry's variables have been filled in.
+	place atomic.Pointer[place]
 
 	mu      sync.Mutex
 	health  Health
@@ -47,6 +50,29 @@ func newServer(entry config.Server, ours bool) *server {
 	}
 	s.health = Health{Name: entry.Name, Transport: entry.Transport, State: Idle}
 	return s
+}
+
+// place is where a server reads the paths in its arguments from.
+type place struct {
+	remote  bool // they are another machine's
+	dir     string
+	folders []string // those on its command line
+}
+
+func placeOf(entry config.Server) *place {
+	p := &place{dir: entry.Dir}
+	if address := strings.ToLower(entry.URL); entry.Transport == "http" && strings.HasPrefix(address, "https://") {
+		p.remote = !strings.Contains(address, "://localhost") && !strings.Contains(address, "://127.") && !strings.Contains(address, "://[::1]")
+	}
+	for _, arg := range entry.Args {
+		if !filepath.IsAbs(arg) {
+			arg = filepath.Join(entry.Dir, arg)
+		}
+		if info, err := os.Stat(arg); err == nil && info.IsDir() {
+			p.folders = append(p.folders, arg)
+		}
+	}
+	return p
 }
 
 // State is how a server is doing.
@@ -109,6 +135,7 @@ func (h *Host) transport(s *server, session *Session) (upstream.Transport, error
 	if err != nil {
 		return nil, err
 	}
+	s.place.Store(placeOf(entry))
 	if entry.Transport == "stdio" {
 		cmd, err := h.command(entry, s.ours)
 		return &upstream.Stdio{Command: cmd}, err

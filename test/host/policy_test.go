@@ -91,6 +91,19 @@ func TestARefusalNamesTheCommandThatAllowsTheCall(t *testing.T) {
 	u.contains(c.call("my server.echo", nil), "no way to ask")
 }
 
+func TestADenialAddedWhileAQuestionWaitsStillWins(t *testing.T) {
+	u := newUser(t)
+	u.configure(object{"p": u.puppet("p", sessionEra)})
+	var c *client
+	c = u.connect(u.overStdio(), sessionEra, &mcp.ClientOptions{ElicitationHandler: func(context.Context, *mcp.ElicitRequest) (*mcp.ElicitResult, error) {
+		u.configure(object{"p": u.puppet("p", sessionEra)}, "policy", object{"deny": []string{"p__count"}})
+		u.eventually("the host reads the rule", func() bool { return !strings.Contains(c.tools(), "p__count") })
+		return &mcp.ElicitResult{Action: "accept", Content: object{}}, nil
+	}})
+	u.contains(c.call("p__count", nil), "FAILED", "deny p__count")
+	u.lacks(u.read("p.events"), "tools/call")
+}
+
 func TestADeniedServerIsNeverStarted(t *testing.T) {
 	u := newUser(t)
 	u.configure(object{"p": u.puppet("p", sessionEra)})

@@ -90,6 +90,7 @@ func TestNoToolCanBePointedAtOurSecrets(t *testing.T) {
 	for _, path := range []string{
 		file, "data/secrets/MINE.secret", "~/data/secrets/MINE.secret", "file://" + file, u.path("data/secrets"), u.path("data/host.json"), u.path("data/secrets/NEW.secret"),
 		u.path("soft"), u.path("hard"), "soft", "hard", u.path("folder/MINE.secret"), u.path("folder") + "/../secrets/MINE.secret", "/proc/self/environ", u.path("environment"),
+		u.path("absent") + "/../data/host.json", u.path("two\nlines") + "/../data/host.json",
 	} {
 		u.contains(c.call("rea__open_binary", object{"path": path}), "FAILED", "rea's own secrets")
 		if strings.Contains(path, "/") {
@@ -99,6 +100,26 @@ func TestNoToolCanBePointedAtOurSecrets(t *testing.T) {
 	for _, lead := range []string{"it is ", strings.Repeat("long ", 2000)} {
 		c.expect("files__read_text_file", object{"path": u.write("copy", lead+otherSecret)}, lead+"[REDACTED]")
 	}
+}
+
+func TestARelativePathIsReadFromTheServersOwnFolders(t *testing.T) {
+	u := newUser(t)
+	u.write("elsewhere/plain", "")
+	rooted := u.puppet("rooted", sessionEra)
+	rooted["cwd"], rooted["args"] = u.path("elsewhere"), []string{"puppet", sessionEra, "${HOME}"}
+	moved := u.puppet("moved", sessionEra)
+	moved["cwd"] = "~/data"
+	u.configure(object{"rooted": rooted, "moved": moved})
+	c := u.host("--allow", "*")
+	u.contains(c.call("rooted__echo", object{"path": "data/host.json"}), "rea's own secrets")
+	u.contains(c.call("moved__echo", object{"path": "./host.json"}), "rea's own secrets")
+	c.expect("rooted__echo", object{"path": "elsewhere/plain"}, `{"path":"elsewhere/plain"}`)
+}
+
+func TestNoToolCanCreateTheConfiguration(t *testing.T) {
+	u := newUser(t)
+	u.write("data/other", "")
+	u.contains(u.host("--allow", "*").call("rea__export_evidence_bundle", object{"path": u.path("data/host.json")}), "rea's own secrets")
 }
 
 func TestAProgramThatAConfinedServerRunsFindsNoSecret(t *testing.T) {

@@ -3,9 +3,11 @@
 package confine
 
 import (
+	"cmp"
 	"net/url"
 	"os"
 	"path/filepath"
+	"slices"
 	"strings"
 
 	"rea/internal/files"
@@ -20,6 +22,8 @@ type Guard struct {
 	Hidden []string
 	// Dir is where the server runs, or "" for here.
 	Dir string
+	// Folders are others that the server may read a relative path from.
+	Folders []string
 	// Names also takes text without a slash for a path.
 	Names bool
 	// Above, for a server that nothing else holds back, also refuses the
@@ -49,20 +53,38 @@ func (g Guard) Reaches(value any) bool {
 }
 
 func (g Guard) leadsToSecret(text string) bool {
-	if text == "" || len(text) > maxPath || strings.Contains(text, "\n") || !g.Names && !strings.ContainsAny(text, `/\`) {
+	if text == "" || len(text) > maxPath || !g.Names && !strings.ContainsAny(text, `/\`) {
 		return false
 	}
-	path := g.locate(text)
+	text = locate(text)
+	if filepath.IsAbs(text) {
+		return g.eitherReading(text)
+	}
+	within := func(folder string) bool {
+		return g.eitherReading(cmp.Or(folder, ".") + string(filepath.Separator) + text)
+	}
+	return within(g.Dir) || slices.ContainsFunc(g.Folders, within)
+}
+
+// eitherReading tries ".." both ways: the system follows it, while many servers
+// first strike it out with the name before it, which then need not exist.
+func (g Guard) eitherReading(path string) bool {
+	clean := filepath.Clean(path)
+	if strings.Contains(clean, "\n") {
+		return false // it is prose
+	}
+	return g.isSecret(clean) || strings.Contains(path, "..") && g.isSecret(path)
+}
+
+func (g Guard) isSecret(path string) bool {
 	if exposesProcess(filepath.Clean(path)) {
 		return true
 	}
 	info, err := os.Stat(path)
 	if err != nil {
-		path = filepath.Dir(path) // it may be about to be written
-		if info, err = os.Stat(path); err != nil {
-			return false
-		}
-		return g.isHidden(info, false)
+		// It may be about to be written.
+		folder, err := os.Stat(filepath.Dir(path))
+		return err == nil && (g.isHidden(folder, false) || g.wouldBeHidden(folder, filepath.Base(path)))
 	}
 	if resolved, err := filepath.EvalSymlinks(path); err == nil && exposesProcess(resolved) {
 		return true
@@ -70,8 +92,19 @@ func (g Guard) leadsToSecret(text string) bool {
 	return g.isHidden(info, g.Above)
 }
 
-// locate reads text as a server would. It leaves ".." for the system to follow.
-func (g Guard) locate(text string) string {
+// wouldBeHidden recognises a hidden file that is not there yet.
+func (g Guard) wouldBeHidden(folder os.FileInfo, name string) bool {
+	return slices.ContainsFunc(g.Hidden, func(hidden string) bool {
+		if !strings.EqualFold(name, filepath.Base(hidden)) {
+			return false
+		}
+		parent, err := os.Stat(filepath.Dir(hidden))
+		return err == nil && os.SameFile(folder, parent)
+	})
+}
+
+// locate reads a file URL or a ~ as a server would.
+func locate(text string) string {
 	if strings.HasPrefix(strings.ToLower(text[:min(5, len(text))]), "file:") {
 		if u, err := url.Parse(text); err == nil {
 			if text = u.Path; filepath.VolumeName(strings.TrimPrefix(text, "/")) != "" {
@@ -81,9 +114,6 @@ func (g Guard) locate(text string) string {
 	}
 	if strings.HasPrefix(text, "~/") {
 		text, _ = files.Abs(text) // "" leads nowhere
-	}
-	if g.Dir != "" && !filepath.IsAbs(text) {
-		return g.Dir + string(filepath.Separator) + text
 	}
 	return text
 }
