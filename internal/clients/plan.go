@@ -4,6 +4,7 @@ import (
 	"bytes"
 	_ "embed" // the skill
 	"errors"
+	"fmt"
 	"io/fs"
 	"os"
 	"path/filepath"
@@ -92,6 +93,9 @@ func (r Registrar) PlanAdd(c Client) ([]Change, error) {
 	d, err := config.Read(c.Path)
 	if err != nil {
 		return nil, err
+	}
+	if target, err := os.Readlink(c.Path); err == nil && !d.Exists {
+		return nil, fmt.Errorf("%s is a link to %s, which is not there; create that file, or delete the link", c.Path, target)
 	}
 	p := plan{client: c}
 	if state, detail := r.judge(c, d); state != Aligned {

@@ -166,9 +166,11 @@ func (r Registrar) entry(c Client, old jsontext.Value) (jsontext.Value, error) {
 	return entry.Value(), failed
 }
 
-// isOurs reports whether an entry starts some build of this program.
+// isOurs reports whether an entry starts the MCP server of some build of this
+// program. One that runs another of its commands, such as host, is the user's own.
 func (r Registrar) isOurs(entry jsontext.Value) bool {
 	server, _ := config.ReadServer(entry) // a broken entry has no command
 	name := strings.TrimSuffix(filepath.Base(server.Command), ".exe")
-	return name == serverName || sameFile(server.Command, r.Executable)
+	serves := len(server.Args) == 0 || server.Args[0] == "mcp" || server.Args[0] == "--mcp"
+	return serves && (name == serverName || sameFile(server.Command, r.Executable))
 }

@@ -134,6 +134,28 @@ func TestRemoveKeepsLaterEdits(t *testing.T) {
 	}
 }
 
+func TestAnEntryForTheHostIsTheUsersOwn(t *testing.T) {
+	h := newHome(t, map[string]string{".cursor/mcp.json": `{"mcpServers": {"rea": {"command": "rea", "args": ["host", "--deny", "x"]}}}`})
+	before := h.tree()
+	h.rea(0, "mcp", "remove", "--yes")
+	h.expect(before, "after remove alone")
+	h.rea(0, "mcp", "add", "--yes")
+	h.rea(0, "mcp", "remove", "--yes")
+	h.expect(before, "after add and remove")
+}
+
+func TestALinkToNothingIsNotReplaced(t *testing.T) {
+	h := newHome(t, map[string]string{".cursor/other": ""})
+	link := filepath.Join(h.dir, ".cursor/mcp.json")
+	if err := os.Symlink("../dotfiles/mcp.json", link); err != nil {
+		t.Fatal(err)
+	}
+	out := h.rea(1, "mcp", "add", "--yes")
+	if _, err := os.Readlink(link); err != nil || !strings.Contains(out, "is a link to ../dotfiles/mcp.json") {
+		t.Error(err, out)
+	}
+}
+
 func TestDoctorAndBrokenFiles(t *testing.T) {
 	files := map[string]string{".cursor/mcp.json": "{\n\"mcpServers\": {,}}", ".gemini/settings.json": `{"mcpServers":{"rea":{"command":"/gone/rea","args":["mcp"],"trust":true}}}`, ".codex/log": ""}
 	h := newHome(t, maps.Clone(files))
