@@ -14,6 +14,11 @@ func TestAnUnreadableConfigurationIsNamedAndLeftAlone(t *testing.T) {
 		"{\n  \"mcpServers\": {\n    \"a\": {\"command\" \"x\"}\n  }\n}": "host.json:3",
 		"{\n  \"policy\": {\n    \"denny\": [\"*\"]\n  }\n}":             `host.json:3: policy has no member "denny"`,
 		"{\n  \"policy\": {\"deny\": [7]}\n}":                            "host.json:2: policy.deny must be a list",
+		`{"policy": {"deny": ["a"], "deny": []}}`:                        "policy.deny is there twice",
+		`{"policy": {"deny": ["a"]}, "policy": {}}`:                      "policy is there twice",
+		`{"Policy": {"deny": ["a"]}}`:                                    `write Policy as "policy"`,
+		`{"deny": ["a"]}`:                                                `deny belongs inside "policy"`,
+		`{"mcpservers": {}}`:                                             `as "mcpServers"`,
 		"{\"host\": {\"maxConnections\": 0}}":                            "host.json:1: host.maxConnections must be",
 	} {
 		u.write("data/host.json", content)

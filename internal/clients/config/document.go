@@ -44,6 +44,8 @@ type syntax interface {
 	offset(text []byte, path []string) int
 	set(text []byte, path []string, value jsontext.Value) ([]byte, error)
 	remove(text []byte, path []string) []byte
+	// opening returns the offset after the bracket that opens a list, or -1.
+	opening(text []byte, path []string) int
 }
 
 // Document is the content of one file. Its edits return a new Document.
@@ -152,7 +154,18 @@ func (d *Document) Fault(path []string, format string, args ...any) *Error {
 }
 
 func lineAt(text []byte, offset int) int {
-	return 1 + bytes.Count(text[:min(offset, len(text))], []byte("\n"))
+	return 1 + bytes.Count(withLineFeeds(text)[:min(offset, len(text))], []byte("\n"))
+}
+
+// withLineFeeds returns a copy of text, of the same length, in which no line ends in a carriage return alone.
+func withLineFeeds(text []byte) []byte {
+	text = bytes.Clone(text)
+	for i, b := range text {
+		if b == '\r' && (i+1 == len(text) || text[i+1] != '\n') {
+			text[i] = '\n'
+		}
+	}
+	return text
 }
 
 // Set gives a member a value, making the objects that lead to it if need be.
@@ -167,6 +180,31 @@ func (d *Document) Set(path []string, value jsontext.Value) (*Document, error) {
 		return nil, d.Fault(path, "%v", err)
 	}
 	return d.edited(text, path, value)
+}
+
+// Prepend puts an item first in a list, whose comments stay. A member that is
+// absent, or is a single item, becomes a list.
+func (d *Document) Prepend(path []string, item jsontext.Value) (*Document, error) {
+	old, rest := d.Get(path...), ""
+	if old.Kind() == '[' {
+		for _, element := range tool.Elements(old) {
+			rest += "," + string(element)
+		}
+	} else if old != nil && old.Kind() != 'n' {
+		rest = "," + string(old)
+	}
+	want, at := jsontext.Value("["+string(item)+rest+"]"), d.syntax.opening(d.text, path)
+	if at < 0 {
+		return d.Set(path, want)
+	}
+	insert := string(item)
+	if rest != "" {
+		insert += ", "
+	}
+	if end := len(d.text) - len(bytes.TrimLeft(d.text[at:], " \t\r\n")); rest != "" && bytes.Contains(d.text[at:end], []byte("\n")) {
+		insert = lineEnd(d.text) + indentAt(d.text, end) + string(item) + ","
+	}
+	return d.edited(splice(d.text, at, at, insert), path, want)
 }
 
 // Remove takes a member out, if it is there.

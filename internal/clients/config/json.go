@@ -52,8 +52,10 @@ func scan(text []byte) (first, tooDeep int) {
 // commentLength measures the comment that text starts with, without the end of its line.
 func commentLength(text []byte) int {
 	if bytes.HasPrefix(text, []byte("//")) {
-		line, _, _ := bytes.Cut(text, []byte("\n"))
-		return len(bytes.TrimRight(line, "\r"))
+		if end := bytes.IndexAny(text, "\r\n"); end >= 0 {
+			return end
+		}
+		return len(text)
 	}
 	if rest, ok := bytes.CutPrefix(text, []byte("/*")); ok {
 		if end := bytes.Index(rest, []byte("*/")); end >= 0 {
@@ -65,7 +67,7 @@ func commentLength(text []byte) int {
 }
 
 // tree parses a copy of text, ended by a newline so that a last comment is closed.
-func tree(text []byte) (hujson.Value, error) { return hujson.Parse(append(bytes.Clone(text), '\n')) }
+func tree(text []byte) (hujson.Value, error) { return hujson.Parse(append(withLineFeeds(text), '\n')) }
 
 func (jsonSyntax) parse(text []byte) (jsontext.Value, *Error) {
 	first, tooDeep := scan(text)
@@ -130,6 +132,18 @@ func (jsonSyntax) offset(text []byte, path []string) int {
 		return -1
 	}
 	return membersOf(object)[index].Name.StartOffset
+}
+
+func (jsonSyntax) opening(text []byte, path []string) int {
+	root, err := tree(text)
+	if err != nil {
+		return -1
+	}
+	object, index, rest := descend(&root, path)
+	if index < 0 || len(rest) > 1 || membersOf(object)[index].Value.Value.Kind() != '[' {
+		return -1
+	}
+	return membersOf(object)[index].Value.StartOffset + 1
 }
 
 // indentAt returns the space that starts the line of offset.

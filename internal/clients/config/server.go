@@ -4,6 +4,8 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"os"
+	"path/filepath"
 	"regexp"
 	"slices"
 	"strings"
@@ -31,6 +33,7 @@ type Server struct {
 	Command   string
 	Args      []string
 	Env       map[string]string
+	EnvFile   string
 	Dir       string
 	URL       string
 	Headers   map[string]string
@@ -73,7 +76,7 @@ func (d *Document) collect(container []string, entries jsontext.Value, servers *
 		at := append(slices.Clone(container), entry.Name)
 		server, err := ReadServer(entry.Value)
 		if server.Name, server.At = entry.Name, at; err == nil {
-			*servers = append(*servers, server)
+			*servers = append(*servers, d.inWorkspace(server))
 			continue
 		}
 		if len(*faults) >= maxLocatedFaults {
@@ -81,6 +84,25 @@ func (d *Document) collect(container []string, entries jsontext.Value, servers *
 		}
 		*faults = append(*faults, d.Fault(at, "the server %q: %v", entry.Name, err))
 	}
+}
+
+// inWorkspace fills in ${workspaceFolder} for a project's own file, since the server may be started from anywhere.
+func (d *Document) inWorkspace(s Server) Server {
+	path, err := filepath.Abs(d.Path)
+	project, editor := filepath.Split(filepath.Dir(path))
+	home, _ := os.UserHomeDir() // with none, every folder may be a project
+	if project = filepath.Clean(project); err != nil || editor != ".vscode" && editor != ".cursor" || project == filepath.Clean(home) {
+		return s
+	}
+	fill := strings.NewReplacer("$${", "$${", "${workspaceFolder}", project, "${workspaceFolderBasename}", filepath.Base(project)).Replace
+	s.Command, s.Dir, s.EnvFile = fill(s.Command), fill(s.Dir), fill(s.EnvFile)
+	for i, arg := range s.Args {
+		s.Args[i] = fill(arg)
+	}
+	for name, value := range s.Env {
+		s.Env[name] = fill(value)
+	}
+	return s
 }
 
 // entry reads the members of one server, and keeps the first fault.
@@ -102,6 +124,9 @@ func (e *entry) find(names ...string) (string, jsontext.Value) {
 func (e *entry) fail(format string, args ...any) { e.err = cmp.Or(e.err, fmt.Errorf(format, args...)) }
 
 var foreignVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\$?\{env:(\w+)\}`) })
+
+// bareVariable is Gemini CLI's $NAME. Only a whole value counts, since a password may have a $ in it.
+var bareVariable = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`^(Bearer )?\$([A-Z_][A-Z0-9_]*)$`) })
 
 // scalar reads text. People write a port or a switch without quotes, so those count too.
 func (e *entry) scalar(name string, value jsontext.Value) string {
@@ -137,7 +162,7 @@ func (e *entry) table(names ...string) map[string]string {
 	table := map[string]string{}
 	for _, member := range Members(value) {
 		if member.Value.Kind() != 'n' {
-			table[member.Name] = e.scalar(name+"."+member.Name, member.Value)
+			table[member.Name] = bareVariable().ReplaceAllString(e.scalar(name+"."+member.Name, member.Value), "${1}$${${2}}")
 		}
 	}
 	return table
@@ -166,7 +191,7 @@ func ReadServer(value jsontext.Value) (s Server, err error) {
 	} else if words := e.list("command"); len(words) > 0 {
 		s.Command, s.Args = words[0], words[1:]
 	}
-	s.Args, s.Dir = append(s.Args, e.list("args")...), e.text("cwd")
+	s.Args, s.Dir, s.EnvFile = append(s.Args, e.list("args")...), e.text("cwd"), e.text("envFile")
 	s.URL, s.Env, s.Headers = e.text("url", "serverUrl", "httpUrl"), e.table("env", "environment"), e.table("headers", "http_headers")
 	for _, name := range e.list("env_vars") {
 		s.Env[name] = cmp.Or(s.Env[name], "${"+name+"}")

@@ -75,6 +75,25 @@ func (tomlSyntax) offset(text []byte, path []string) int {
 	return -1
 }
 
+func (tomlSyntax) opening(text []byte, path []string) int {
+	var parser unstable.Parser
+	var header []string
+	for parser.Reset(text); parser.NextExpression(); {
+		node := parser.Expression()
+		var name []string
+		end := 0
+		for key := node.Key(); key.Next(); {
+			name, end = append(name, string(key.Node().Data)), int(key.Node().Raw.Offset+key.Node().Raw.Length)
+		}
+		if node.Kind != unstable.KeyValue {
+			header = name
+		} else if slices.Equal(slices.Concat(header, name), path) && node.Value().Kind == unstable.Array {
+			return end + bytes.IndexByte(text[end:], '[') + 1
+		}
+	}
+	return -1
+}
+
 func (tomlSyntax) remove(text []byte, path []string) []byte {
 	newline := lineEnd(text)
 	for _, t := range slices.Backward(tables(text)) {
@@ -90,10 +109,20 @@ func (tomlSyntax) remove(text []byte, path []string) []byte {
 }
 
 func (s tomlSyntax) set(text []byte, path []string, value jsontext.Value) ([]byte, error) {
-	if value.Kind() != '{' {
-		return nil, errors.New("only a table can be set")
-	}
 	newline := lineEnd(text)
+	if value.Kind() != '{' {
+		if len(path) < 2 {
+			return nil, errors.New("only a table, or a key of one, can be set")
+		}
+		parent, key := path[:len(path)-1], path[len(path)-1]
+		for _, t := range tables(text) {
+			if slices.Equal(t.name, parent) {
+				end := len(bytes.TrimRight(text[:t.end], "\r\n"))
+				return splice(text, end, end, newline+tomlKey(key)+" = "+tomlValue(value)), nil
+			}
+		}
+		path, value = parent, tool.Object{{Name: key, Value: value}}.Value()
+	}
 	out := bytes.NewBuffer(bytes.Clone(s.remove(text, path)))
 	if out.Len() > 0 {
 		if !bytes.HasSuffix(out.Bytes(), []byte("\n")) {

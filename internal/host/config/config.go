@@ -80,7 +80,7 @@ func Load(path string) (c *Config, err error) {
 		return nil, err
 	}
 	c = &Config{Path: path, document: d, MaxConnections: 10, CacheFor: 300 * time.Second, StartLimit: time.Minute}
-	if err := cmp.Or(c.readPolicy(), c.readSettings()); err != nil {
+	if err := cmp.Or(c.checkTop(), c.readPolicy(), c.readSettings()); err != nil {
 		return nil, err
 	}
 	return c, c.readServers()
@@ -97,11 +97,45 @@ func (c *Config) Find(name string) *Server {
 	return nil
 }
 
+// repeated returns one of these names that an object has twice, or "". Reading the last alone would drop a restriction.
+func repeated(object []byte, names ...string) string {
+	seen := map[string]bool{}
+	for key := range wire.Members(object) {
+		if seen[string(key)] && slices.Contains(names, string(key)) {
+			return string(key)
+		}
+		seen[string(key)] = true
+	}
+	return ""
+}
+
+// checkTop refuses what was plainly meant for the host and would be passed over. Other members are some client's.
+func (c *Config) checkTop() error {
+	d := c.document
+	if key := repeated(d.Get(), "policy"); key != "" {
+		return d.Fault([]string{key}, "%s is there twice; join the two", key)
+	}
+	for member := range wire.Members(d.Get()) {
+		switch key, lower := string(member), strings.ToLower(string(member)); {
+		case lower == "deny", lower == "ask":
+			return d.Fault([]string{key}, `%s belongs inside "policy"`, key)
+		case lower == "policy" && key != "policy", lower == "policies":
+			return d.Fault([]string{key}, `write %s as "policy"`, key)
+		case lower == "mcpservers" && key != "mcpServers", lower == "mcpserver", lower == "mcp-servers":
+			return d.Fault([]string{key}, `write %s as "mcpServers"`, key)
+		}
+	}
+	return nil
+}
+
 // section refuses a member that the host does not know, since a misspelt "deny" must not pass for none.
 func (c *Config) section(name string, known ...string) error {
 	value := c.document.Get(name)
 	if value != nil && value.Kind() != '{' {
 		return c.document.Fault([]string{name}, "%s must be an object", name)
+	}
+	if key := repeated(value, known...); key != "" {
+		return c.document.Fault([]string{name, key}, "%s.%s is there twice; join the two", name, key)
 	}
 	for key := range wire.Members(value) {
 		if !slices.Contains(known, string(key)) {

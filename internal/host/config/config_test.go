@@ -2,9 +2,11 @@ package config
 
 import (
 	"encoding/binary"
+	"errors"
 	"os"
 	"path/filepath"
 	"regexp"
+	"slices"
 	"strings"
 	"testing"
 	"unicode/utf16"
@@ -25,11 +27,20 @@ const clean = `{
 
 func load(t *testing.T, content string) *Config {
 	t.Helper()
-	path := filepath.Join(t.TempDir(), "host.json")
-	if err := os.WriteFile(path, []byte(content), 0o600); err != nil {
+	return loadAs(t, filepath.Join(t.TempDir(), "host.json"), content)
+}
+
+func write(t *testing.T, path, content string) string {
+	t.Helper()
+	if err := errors.Join(os.MkdirAll(filepath.Dir(path), 0o700), os.WriteFile(path, []byte(content), 0o600)); err != nil {
 		t.Fatal(err)
 	}
-	c, err := Load(path)
+	return path
+}
+
+func loadAs(t *testing.T, path, content string) *Config {
+	t.Helper()
+	c, err := Load(write(t, path, content))
 	if err != nil {
 		t.Fatal(err)
 	}
@@ -55,6 +66,7 @@ func TestVariantsReadAsTheCleanFile(t *testing.T) {
 		"spaced": replace(`":`, "\" \n :", "[", "[ ", "]", " ]"), "byte order mark": "\ufeff" + clean,
 		"UTF-16LE": wide(binary.LittleEndian, "\ufeff"+clean), "UTF-16BE": wide(binary.BigEndian, "\ufeff"+clean), "UTF-16, no mark": wide(binary.LittleEndian, clean),
 		"comments": "// mine\n" + replace("\n", " // note\n", "[", "[/* here */"), "trailing commas": replace("]", ",]", "3}", "3,},"),
+		"comments and CR": "// mine\r" + replace("\n", " // note\r"), "Gemini": replace("${HOME}", "$HOME"),
 		"VS Code": replace("mcpServers", "servers", "${HOME}", "${env:HOME}"), "Windsurf": replace(`"type": "http", "url"`, `"serverUrl"`, `"deny"`, `"disabledTools"`),
 		"opencode": replace("mcpServers", "mcp", `"npx", "args": [`, `["npx", `, `"env"`, `"environment"`, `"http"`, `"remote"`),
 	} {
@@ -87,5 +99,46 @@ func TestPrefixesAreLegalAndDistinct(t *testing.T) {
 			t.Errorf("%q becomes %q", name, prefix)
 		}
 		seen[prefix] = true
+	}
+}
+
+func TestAllowKeepsComments(t *testing.T) {
+	for _, c := range [][3]string{
+		{"a.json", "{\"policy\": {\"allow\": [\n  // why\n  \"a\" // mine\n]}}", "{\"policy\": {\"allow\": [\n  \"new\",\n  // why\n  \"a\" // mine\n]}}"},
+		{"a.json", `{"policy": {"allow": [/* none */]}}`, `{"policy": {"allow": ["new"/* none */]}}`},
+		{"a.json", `{"policy": {"allow": "a"}}`, "{\"policy\": {\"allow\": [\n  \"new\",\n  \"a\"\n]}}"},
+		{"a.toml", "[policy] # mine\nallow = ['a'] # why\n", "[policy] # mine\nallow = [\"new\", 'a'] # why\n"},
+		{"a.toml", "[policy]\ndeny = ['a'] # why\n\n[host]\n", "[policy]\ndeny = ['a'] # why\nallow = [\"new\"]\n\n[host]\n"},
+		{"a.toml", "# mine\n", "# mine\n\n[policy]\nallow = [\"new\"]\n"},
+	} {
+		config := loadAs(t, filepath.Join(t.TempDir(), c[0]), c[1])
+		if err := config.Allow("new"); err != nil || string(config.document.Bytes()) != c[2] {
+			t.Errorf("%q became %q, %v", c[1], config.document.Bytes(), err)
+		}
+	}
+}
+
+func TestAProjectsFileFindsItsFolderAndItsEnvFile(t *testing.T) {
+	project := t.TempDir()
+	c := loadAs(t, filepath.Join(project, ".vscode", "mcp.json"),
+		`{"servers": {"a": {"command": "a", "args": ["${workspaceFolder}"], "env": {"OWN": "entry"}, "envFile": "${workspaceFolder}/.env"}}}`)
+	write(t, filepath.Join(project, ".env"), "\ufeff# mine\r\nOWN=file\r\nexport API_TOKEN = 'a #b' # why\r\nPLAIN=x=${y} # why\r\n")
+	var found []string
+	x := Expander{Found: func(value string) { found = append(found, value) }}
+	s, err := x.Expand(c.Servers[0])
+	if diff := cmp.Diff(map[string]string{"OWN": "entry", "API_TOKEN": "a #b", "PLAIN": "x=${y}"}, s.Env); diff != "" || err != nil || s.Args[0] != project || !slices.Contains(found, "a #b") {
+		t.Errorf("args %q, credentials %q, error %v\n%s", s.Args, found, err, diff)
+	}
+	write(t, filepath.Join(project, ".env"), "A=1\nKEY=\"left open\n")
+	if _, err := x.Expand(c.Servers[0]); err == nil || !strings.Contains(err.Error(), ".env:2") || strings.Contains(err.Error(), "left open") {
+		t.Errorf("an open quote gave %v", err)
+	}
+}
+
+func TestCredentialsAreFoundWherePeoplePutThem(t *testing.T) {
+	s := load(t, `{"mcpServers": {"a": {"command": "npx", "args": ["mcp-remote", "--header", "Authorization: Bearer in-a-header"],
+		"env": {"DATABASE_URL": "postgres://me:in-a-url@localhost/db", "DB_PASS": "in-a-variable", "OTHER_URL": "x://me:${secret:NAME}@localhost"}}}}`).Servers[0].Server
+	if found := slices.Sorted(slices.Values(Credentials(s))); !slices.Equal(found, []string{"in-a-header", "in-a-url", "in-a-variable"}) || strings.Contains(Target(s), "in-a-header") {
+		t.Errorf("found %q; listed as %s", found, Target(s))
 	}
 }

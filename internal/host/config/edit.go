@@ -51,10 +51,11 @@ func (c *Config) Add(s clientconfig.Server, extra []byte) error {
 		Args     []string          `json:"args,omitempty"`
 		Dir      string            `json:"cwd,omitempty"`
 		Env      map[string]string `json:"env,omitempty"`
+		EnvFile  string            `json:"envFile,omitempty"`
 		URL      string            `json:"url,omitempty"`
 		Headers  map[string]string `json:"headers,omitempty"`
 		Disabled bool              `json:"disabled,omitzero"`
-	}{"", s.Command, s.Args, s.Dir, s.Env, s.URL, s.Headers, s.Disabled}
+	}{"", s.Command, s.Args, s.Dir, s.Env, s.EnvFile, s.URL, s.Headers, s.Disabled}
 	if s.Transport == clientconfig.HTTP {
 		entry.Type = s.Transport
 	}
@@ -62,7 +63,7 @@ func (c *Config) Add(s clientconfig.Server, extra []byte) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range [...]string{"deny", "disabledTools", "excludeTools", "disabled_tools", "includeTools", "enabled_tools", "stateful", "confine"} {
+	for _, name := range [...]string{"ask", "deny", "disabledTools", "excludeTools", "disabled_tools", "includeTools", "enabled_tools", "stateful", "confine"} {
 		text = rpc.Object(text).Add(name, rpc.Get(extra, name))
 	}
 	all := containers()
@@ -86,11 +87,7 @@ func (c *Config) Allow(pattern string) error {
 	if slices.Contains(patterns, pattern) {
 		return nil
 	}
-	text, err := json.Marshal(append(patterns, pattern))
-	if err != nil {
-		return err
-	}
-	return c.apply(c.document.Set(at, text))
+	return c.apply(c.document.Prepend(at, rpc.Quote(pattern)))
 }
 
 func (c *Config) apply(d *clientconfig.Document, err error) error {

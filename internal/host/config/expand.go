@@ -57,6 +57,9 @@ func (x Expander) Expand(s Server) (Server, error) {
 		s.Args[i] = home(x.text(arg))
 	}
 	s.Env, s.Headers = x.table(s.Env), x.table(s.Headers)
+	if s.EnvFile != "" {
+		x.addEnvFile(s.Env, home(x.text(s.EnvFile)), s.Dir)
+	}
 	s.ClientID, s.ClientSecret = x.text(s.ClientID), x.text(s.ClientSecret)
 	for _, value := range append(Credentials(s.Server), s.ClientSecret) {
 		x.Found(value)
@@ -85,6 +88,9 @@ func Credentials(s clientconfig.Server) (values []string) {
 			_, token := SplitScheme(value)
 			values = append(values, token)
 		}
+		if _, rest, ok := strings.Cut(value, "://"); ok {
+			values = append(values, inURL(rest)...)
+		}
 	}
 	for _, table := range [...]map[string]string{s.Env, s.Headers} {
 		for name, value := range table {
@@ -97,6 +103,9 @@ func Credentials(s clientconfig.Server) (values []string) {
 		} else if strings.HasPrefix(arg, "-") && i+1 < len(s.Args) {
 			add(arg, s.Args[i+1])
 		}
+		if name, value, ok := strings.Cut(arg, ":"); ok { // a header, as in --header "Authorization: Bearer …"
+			add(name, strings.TrimSpace(value))
+		}
 		if _, rest, ok := strings.Cut(arg, "://"); ok {
 			values = append(values, inURL(rest)...)
 		}
@@ -107,7 +116,7 @@ func Credentials(s clientconfig.Server) (values []string) {
 // inURL returns a URL's password, and the credentials in its query.
 func inURL(address string) (values []string) {
 	if user, _, ok := strings.Cut(address, "@"); ok {
-		if password := user[strings.LastIndex(user, ":")+1:]; password != user && !strings.Contains(password, "/") {
+		if password := user[strings.LastIndex(user, ":")+1:]; password != user && !strings.ContainsAny(password, "/}") {
 			values = append(values, password)
 		}
 	}

@@ -102,7 +102,7 @@ func (r *Redactor) Text(text string) string {
 // Credential reports whether the name of a variable, header or argument says that it holds one.
 func Credential(name string) bool {
 	name = strings.ToLower(name)
-	for _, ending := range [...]string{"token", "secret", "password", "passwd", "passphrase", "authorization", "cookie", "credentials", "apikey", "accesskey", "secretkey", "privatekey", "_key", "-key", "_pat"} {
+	for _, ending := range [...]string{"token", "secret", "password", "passwd", "passphrase", "authorization", "cookie", "credentials", "apikey", "accesskey", "secretkey", "privatekey", "_key", "-key", "_pat", "_pass", "_pwd", "credential"} {
 		if strings.HasSuffix(name, ending) {
 			return true
 		}
