@@ -29,6 +29,21 @@ func TestLoweredSpreadAndPrivateFields(t *testing.T) {
 	}
 }
 
+func TestLoopsOfCompilersKeepTheirVariablesApart(t *testing.T) {
+	_, app := analyze(t, files{"a.js": electron + `
+		var symbols = Object.getOwnPropertySymbols;
+		var spread = (to, from) => { for (var k in from) to[k] = from[k]; if (symbols) for (var k of symbols(from)) unknown(k) && (to[k] = from[k]); return to };
+		new BrowserWindow(spread({}, {webPreferences: {sandbox: false}}));
+		function states() { var i, list; return state => { switch (state) { case 1: for (i = 0, list = ["a", "b"]; i < list.length; i++) ipc.send(list[i]) } } }
+		states()(unknown)`})
+	if diff := cmp.Diff([]string{"a", "b"}, labels(app, graph.Channel, graph.Unknown)); diff != "" {
+		t.Error(diff)
+	}
+	if w := app.Node(graph.NodeID(graph.Window, "BrowserWindow")); w.Text("sandbox")+" "+w.Text("contextIsolation") != "false default" {
+		t.Error(w.First().Properties)
+	}
+}
+
 func TestWebpackEvalModules(t *testing.T) {
 	module := func(code string) string {
 		return "(module, exports, __webpack_require__) {\neval(" + strconv.Quote(code+"\n//# sourceURL=webpack://app/x.js?") + ");\n}"

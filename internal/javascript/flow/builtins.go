@@ -102,6 +102,8 @@ func (m *Machine) languageFunction(name string, in invocation) Value {
 		return o
 	case "Object.fromEntries", "Map":
 		return m.fromEntries(first, name == "Map")
+	case "Object.getOwnPropertySymbols":
+		return m.newArray([]Value{symbolKey{}}, false)
 	case "WeakMap":
 		return &Object{born: m.clock, kind: mapObject, weak: true}
 	case "Object.getOwnPropertyDescriptors":

@@ -93,6 +93,15 @@ func (m *Machine) perhaps(n syntax.ID, e *env) {
 	m.region, m.signal = outer, proceed
 }
 
+// certainly moves a loop's variable on. The turn that follows sees only the
+// new value, even if the loop itself may not run.
+func (m *Machine) certainly(step func()) {
+	outer := m.region
+	m.region = 0
+	step()
+	m.region = outer
+}
+
 // executeLoop unrolls a loop that counts through a list, and evaluates any other once.
 func (m *Machine) executeLoop(n syntax.ID, outer *env) {
 	u := m.unit
@@ -119,7 +128,7 @@ func (m *Machine) executeLoop(n syntax.ID, outer *env) {
 		next := *e // each turn has its own variables
 		next.slots = append([]Value(nil), e.slots...)
 		e, m.signal = &next, proceed
-		m.eval(update, e)
+		m.certainly(func() { m.eval(update, e) })
 		return truthy(m.eval(test, e)) == yes
 	})
 	m.endBreakable()
@@ -202,7 +211,7 @@ func (m *Machine) executeEach(n syntax.ID, outer *env) {
 	}
 	m.forEach(items, open, func(i int, item Value) bool {
 		e := m.newEnv(outer, u.Nodes[n].Value)
-		m.assign(n+1, e, item)
+		m.certainly(func() { m.assign(n+1, e, item) })
 		m.eval(body, e)
 		if i < 0 || m.signal == continued {
 			m.signal = proceed

@@ -70,6 +70,10 @@ type External struct {
 // anyKey is the key of a loop over an External: copying by it copies everything.
 type anyKey struct{ of *External }
 
+// symbolKey is a key that no string names, so nothing that is followed lies under it.
+type symbolKey struct{}
+
+func (symbolKey) value() {}
 func (*String) value()   {}
 func (Number) value()    {}
 func (Bool) value()      {}

@@ -75,7 +75,7 @@ func (m *Machine) setComputed(target, key, v Value) {
 func (o *Object) setUnknownKey(key Value) {
 	if all, ok := key.(anyKey); ok {
 		o.fallBackTo(all.of)
-	} else {
+	} else if key != (symbolKey{}) {
 		o.open = true
 	}
 }
