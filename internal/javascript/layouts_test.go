@@ -44,6 +44,16 @@ func TestLoopsOfCompilersKeepTheirVariablesApart(t *testing.T) {
 	}
 }
 
+func TestAHelperThatBecomesObjectAssign(t *testing.T) {
+	_, app := analyze(t, files{"a.js": electron + `
+		var merge = this && this.merge || function () { merge = Object.assign || function (to) { return polyfill(to) }; return merge.apply(this, arguments) };
+		function extend() { return extend = Object.assign ? Object.assign.bind() : function (to) { return polyfill(to) }, extend.apply(null, arguments) }
+		app.on("ready", () => { ipc.send(merge(merge({}, {c: "no"}), {c: "a"}).c); if (x) ipc.send(extend({c: "no"}, {c: "b"}).c) })`})
+	if diff := cmp.Diff([]string{"a", "b"}, labels(app, graph.Channel, graph.Unknown)); diff != "" {
+		t.Error(diff)
+	}
+}
+
 func TestWebpackEvalModules(t *testing.T) {
 	module := func(code string) string {
 		return "(module, exports, __webpack_require__) {\neval(" + strconv.Quote(code+"\n//# sourceURL=webpack://app/x.js?") + ");\n}"

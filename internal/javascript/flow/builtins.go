@@ -8,6 +8,13 @@ import (
 // builtin marks the Externals that stand for the language's own globals.
 type builtin struct{}
 
+// isObjectAssign reports the function that compilers test for, and then put in
+// place of their own helper. It is taken to exist, and to replace the helper.
+func isObjectAssign(v Value) bool {
+	e, ok := v.(*External)
+	return ok && e.Mark == (builtin{}) && e.Path == "Object.assign"
+}
+
 func (m *Machine) getGlobal(name string) Value {
 	switch name {
 	case "window", "self", "globalThis", "global":

@@ -279,7 +279,7 @@ func (m *Machine) assign(target syntax.ID, e *env, v Value) {
 		if e = e.find(s.Scope); e == nil {
 			return
 		}
-		if old := e.slots[s.Slot]; s.Writes > 1 || s.Param != 0 || s.Shared {
+		if old := e.slots[s.Slot]; (s.Writes > 1 || s.Param != 0 || s.Shared) && !isObjectAssign(v) {
 			v = m.update(e.born, m.resolve(old, nil), v)
 		}
 		e.slots[s.Slot] = v

@@ -306,7 +306,7 @@ func truthy(v Value) truth {
 	case *Object:
 		return yes
 	case *External:
-		if v.isModule() {
+		if v.isModule() || isObjectAssign(v) {
 			return yes
 		}
 	case *Union:
