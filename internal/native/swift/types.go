@@ -163,7 +163,7 @@ func (r *reader) nameOf(addr uint64, imported string, depth int) string {
 	if imported != "" {
 		return descriptorName(imported)
 	}
-	if name, ok := r.names[addr]; ok || addr == 0 || depth > maxParents {
+	if name, ok := r.names[addr]; ok || addr == 0 || depth > maxParents || r.budget < 0 {
 		return name
 	}
 	r.names[addr] = "" // ends a circle
