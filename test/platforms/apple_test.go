@@ -190,6 +190,7 @@ func TestSignature(t *testing.T) {
 	adHoc := fixture.Read(t, greeter(t, "arm64"))
 	wantIn(t, rea(t, "signature", write(t, t.TempDir(), "same", adHoc)), "ad hoc", "integrity: intact")
 	wantIn(t, rea(t, "signature", write(t, t.TempDir(), "patched", bytes.Replace(adHoc, []byte("world"), []byte("World"), 1))), "integrity: modified", "1 of ")
+	wantIn(t, rea(t, "signature", write(t, t.TempDir(), "longer", slices.Concat(adHoc, []byte("payload")))), "integrity: modified", "7 bytes")
 	wantIn(t, rea(t, "signature", write(t, t.TempDir(), "cut", adHoc[:len(adHoc)-200])), "integrity: unknown", "cut off")
 }
 

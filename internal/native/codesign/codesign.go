@@ -127,7 +127,7 @@ func Read(ctx context.Context, file, signature []byte) (*Signature, error) {
 		s.problem("the code signature has no readable code directory")
 		return s, nil
 	}
-	s.checkAll("code", func(d *Directory) (Outcome, string) { return d.checkPages(ctx, file) })
+	s.checkAll("code", func(d *Directory) (Outcome, string) { return d.checkPages(ctx, file, uint64(len(signature))) })
 	s.checkBlob("requirements", slotRequirements, blobs)
 	s.checkBlob("entitlements", slotEntitlements, blobs)
 	s.checkBlob("der_entitlements", slotEntitlementsDER, blobs)
@@ -200,7 +200,7 @@ func (s *Signature) checkAll(name string, check func(*Directory) (Outcome, strin
 	s.Checks = append(s.Checks, result)
 }
 
-func (d *Directory) checkPages(ctx context.Context, file []byte) (Outcome, string) {
+func (d *Directory) checkPages(ctx context.Context, file []byte, signatureSize uint64) (Outcome, string) {
 	const hasLimit64 = 0x20300
 	count, limit, shift := u32(d.blob, 28), u32(d.blob, 32), u32(d.blob, 36)&0xff
 	if wide := u32(d.blob, 56)<<32 | u32(d.blob, 60); u32(d.blob, 8) >= hasLimit64 && wide != 0 {
@@ -223,6 +223,9 @@ func (d *Directory) checkPages(ctx context.Context, file []byte) (Outcome, strin
 	}
 	if changed > 0 {
 		return Differs, fmt.Sprintf("%d of %d pages changed after signing; the first is at offset %#x of the slice", changed, count, first)
+	}
+	if rest := uint64(len(file)) - limit; rest > signatureSize {
+		return Differs, fmt.Sprintf("the signed pages are unchanged, but %d bytes after offset %#x of the slice are neither signed nor the signature", rest-signatureSize, limit)
 	}
 	return Matches, fmt.Sprintf("all %d pages, which hold the first %d bytes, have the recorded hashes", count, limit)
 }
