@@ -31,7 +31,7 @@ func appleCommands() []*cobra.Command {
 		withDetail(withEvidenceOutput(command(&cobra.Command{
 			Use: "inspect-plist FILE", Aliases: []string{"plist"}, Short: "Print a property list, binary or XML", Args: cobra.ExactArgs(1),
 		}, func(c *console, args []string) error {
-			return show(c, "inspect_plist", apple.PlistArguments{Path: args[0], Detail: c.detail()}, func(p *apple.Plist) { c.indentedJSON("", p.Value) })
+			return show(c, "inspect_plist", apple.PlistArguments{Path: args[0], Limit: new(math.MaxInt32), Detail: c.detail()}, func(p *apple.Plist) { c.indentedJSON("", p.Value) })
 		}))),
 		typesCommand("get-objc-classes", "objc", "Print Objective-C classes and categories as a header", func(c *console, in apple.ListArguments) error {
 			return showEach(c, "get_objc_classes", in, func(i apple.Interface) { c.objcInterface("@interface", i) })

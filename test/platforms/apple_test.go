@@ -204,8 +204,12 @@ func TestPlists(t *testing.T) {
 		}
 	}
 	nib := filepath.Join(app, "Contents/Resources/en.lproj/MainMenu.nib")
-	wantIn(t, string(c.Call("inspect_plist", args{"path": nib}).Value), `"format":"binary"`, `"$archiver":"NSKeyedArchiver"`, `"$plist_type":"uid"`)
-	c.Call("inspect_plist", args{"path": nib, "detail": "summary"})
+	wantIn(t, string(c.Call("inspect_plist", args{"path": nib, "limit": 1 << 20}).Value), `"format":"binary"`, `"$archiver":"NSKeyedArchiver"`, `"$plist_type":"uid"`)
+	if p := mcptest.Get[apple.Plist](c, "inspect_plist", args{"path": nib}); !p.Truncated || len(p.Value) > 36<<10 || len(p.Value) < 16<<10 {
+		t.Errorf("by default %d bytes are given, and truncated is %v", len(p.Value), p.Truncated)
+	}
+	wantIn(t, string(c.Call("inspect_plist", args{"path": nib, "detail": "summary"}).Value), `"$archiver"`, `"$top"`)
+	wantIn(t, rea(t, "plist", nib), `"$archiver"`, `"$top"`)
 	embedded := greeter(t, "arm64", "-sectcreate", "__TEXT", "__info_plist", filepath.Join(app, "Contents/Info.plist"))
 	wantIn(t, rea(t, "plist", embedded), `"CFBundleExecutable": "terminal-notifier"`)
 }

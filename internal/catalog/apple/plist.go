@@ -19,7 +19,8 @@ import (
 
 // PlistArguments are the arguments of inspect_plist.
 type PlistArguments struct {
-	Path string `json:"path" min:"1" example:"Example.app/Contents/Info.plist" doc:"A property list, on disk or in an archive; a bundle's folder; or a Mach-O file with an embedded Info.plist."`
+	Path  string `json:"path" min:"1" example:"Example.app/Contents/Info.plist" doc:"A property list, on disk or in an archive; a bundle's folder; or a Mach-O file with an embedded Info.plist."`
+	Limit *int   `json:"limit,omitzero" min:"1" doc:"Most bytes of value. Default: under 40 KB."`
 	define.Detail
 }
 
@@ -28,6 +29,7 @@ type Plist struct {
 	Format     string         `json:"format" enum:"xml,binary"`
 	SourcePath string         `json:"source_path"`
 	Bundle     *Bundle        `json:"bundle,omitzero"`
+	Truncated  bool           `json:"truncated,omitzero"`
 	Value      jsontext.Value `json:"value" doc:"Data, dates, UIDs and numbers that JSON cannot hold are objects with a $plist_type."`
 }
 
@@ -53,6 +55,11 @@ func inspectPlist() *define.Tool {
 		call.Record.Subject, call.Record.CallerInputPath = subject, &in.Path
 		call.Limits(list.Problems...)
 		result, keys := &Plist{Format: list.Format, SourcePath: *subject.LocalPath, Value: list.JSON}, tool.Members(list.JSON)
+		size := cmp.Or(call.Paging(tool.Paging{Limit: in.Limit}).Limit, new(tool.DefaultPageBytes))
+		if head, next, whole := list.Head(*size); !whole {
+			result.Value, result.Truncated = head, true
+			call.Limit("the value has %d bytes, and stops before %.200q; a larger limit gives more, and detail summary retains it all", len(list.JSON), next)
+		}
 		key := func(name string) *string { return tool.Optional(keys.Text("CFBundle" + name)) }
 		if bundle := (Bundle{key("Identifier"), key("Executable"), key("Name"), key("Version"), key("ShortVersionString")}); bundle != (Bundle{}) {
 			result.Bundle = &bundle

@@ -105,3 +105,20 @@ func FuzzParse(f *testing.F) {
 		}
 	})
 }
+
+func TestHeadEndsBetweenValues(t *testing.T) {
+	d := Document{JSON: []byte(`{"a":[1,{"$plist_type":"uid","value":7}],"b":{"c":"long text"}}`)}
+	for size, want := range map[int][2]string{
+		0: {`null`, ""}, 20: {`{"a":[1]}`, "/a/1"}, 39: {`{"a":[1,{"$plist_type":"uid","value":7}]}`, "/b"},
+		55: {`{"a":[1,{"$plist_type":"uid","value":7}],"b":{}}`, "/b/c"},
+	} {
+		if head, next, whole := d.Head(size); string(head) != want[0] || next != want[1] || whole {
+			t.Errorf("in %d bytes: %s, then %q", size, head, next)
+		}
+	}
+	for size := range len(d.JSON) + 1 {
+		if head, _, whole := d.Head(size); !head.IsValid() || whole != (len(head) == len(d.JSON)) {
+			t.Errorf("in %d bytes: %s, whole is %v", size, head, whole)
+		}
+	}
+}
