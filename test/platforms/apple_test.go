@@ -157,7 +157,7 @@ func TestHeaderAgreesWithLLVM(t *testing.T) {
 }
 
 func TestSwiftTypes(t *testing.T) {
-	// The program is open source, so what is expected is in swift-argument-parser and SQLite.swift.
+	// The program uses swift-argument-parser and SQLite.swift. What is expected is model-labelled.
 	for _, arch := range []string{"x86_64", "arm64"} {
 		text := rea(t, "swift", "--arch", arch, fixture.Strip(t, swiftProgram(t)))
 		wantIn(t, text, "enum ArgumentParser.CompletionKind.Kind {", "case file(extensions: [String])", "case custom(([String]) -> [String])",
