@@ -73,6 +73,8 @@ type DebugFunction struct {
 	// MayDiffer is set when the compiler may have dropped or split parameters,
 	// so that only the locations say where they arrive.
 	MayDiffer bool
+	// External is set when other files can call the function by its name.
+	External bool
 	// Variables holds the parameters and the locals, those of inlined calls too.
 	Variables []Variable
 }
@@ -314,6 +316,7 @@ func (d *Debug) function(place debugPlace) *DebugFunction {
 	f := &DebugFunction{Name: d.nameOf(e), Type: d.signature(source, 0)}
 	f.Type.NoReturn = d.inherited(e, dwarf.AttrNoreturn) != nil
 	f.MayDiffer = source != e || number(e, dwarf.AttrCalling) == noCall
+	f.External, _ = d.inherited(e, dwarf.AttrExternal).(bool)
 	l := d.locator(place.unit)
 	l.frame, _ = e.Val(dwarf.AttrFrameBase).([]byte)
 	d.variables(f, e, l, 0, false)

@@ -13,6 +13,7 @@ import (
 	"rea/internal/native/decompile/infer"
 	"rea/internal/native/decompile/schedule"
 	"rea/internal/native/decompile/ssa"
+	"rea/internal/native/ir"
 	"rea/internal/native/program"
 )
 
@@ -109,6 +110,9 @@ func (j *job) findPrototype() {
 		j.own = &abi.Proto{Convention: j.platform.Convention}
 	}
 	j.platform = j.platform.With(j.own.Convention)
+	if r := j.own.Convention.IndirectResult; r != ir.NoReg && slices.ContainsFunc(j.own.Params, func(s abi.Slot) bool { return s.Reg == r }) {
+		j.limit("the pointer to its result arrives in %s and is shown as a parameter, which a caller compiled for arm64 does not pass", j.platform.Registers[r].Name)
+	}
 	j.checkNotes()
 }
 
@@ -124,7 +128,7 @@ func (j *job) promoteStack() {
 	const rounds = 3
 	m := j.ssa.Maker
 	j.source = j.sourceInfo()
-	j.frame = frame.Frame{Platform: j.platform, Bottom: j.ssa.Bottom, Declared: j.source.objects()}
+	j.frame = frame.Frame{Platform: j.platform, Bottom: j.ssa.Bottom, Declared: j.source.objects(), ReturnsTwice: j.ssa.ReturnsTwice}
 	var area *frame.SaveArea
 	if j.own.Variadic {
 		if area = frame.FindSaveArea(m.Func, j.platform); area != nil {

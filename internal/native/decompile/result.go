@@ -49,7 +49,7 @@ func (j *job) result() *Result {
 	r := &Result{
 		Entry: j.fn.Entry, Name: j.out.Name, Signature: j.out.Type().Declare(j.out.Name), Lines: j.lines(),
 		Params: j.variables(j.out.Params), Locals: j.variables(j.out.Locals), Gotos: syntax.Count(j.out.Body, syntax.Goto),
-		Limitations: slices.Concat(j.fn.Limitations, j.ssa.Limitations, j.out.Limitations, j.limitations), decompiler: j.Decompiler,
+		Limitations: j.allLimitations(), decompiler: j.Decompiler,
 	}
 	r.Text = joinLines(r.Lines)
 	var structs ctype.Unit
@@ -58,6 +58,10 @@ func (j *job) result() *Result {
 	}
 	r.Structs = structs.String()
 	return r
+}
+
+func (j *job) allLimitations() []string {
+	return slices.Concat(j.fn.Limitations, j.ssa.Limitations, j.out.Limitations, j.limitations)
 }
 
 func joinLines(lines []Line) string {

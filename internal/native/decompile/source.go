@@ -115,6 +115,11 @@ func (f *file) String() string {
 	if f.program.Image().PointerSize == 4 {
 		b.WriteString("// Its pointers are 4 bytes: compile it with -m32.\n")
 	}
+	for _, j := range f.jobs {
+		for _, text := range j.allLimitations() {
+			b.WriteString(syntax.Comment("In "+j.out.Name+", "+text+".", "").Text + "\n")
+		}
+	}
 	var helpers strings.Builder
 	for _, h := range f.unit.Helpers {
 		helpers.WriteString(h.Definition + "\n")

@@ -1,6 +1,7 @@
 package decompile
 
 import (
+	"bytes"
 	"cmp"
 	"slices"
 	"strings"
@@ -133,7 +134,7 @@ func (w world) Text(addr uint64) (emit.Literal, bool) {
 		return emit.Literal{Text: s.Text, Wide: true}, true
 	}
 	n := slices.Index(data[:min(len(data), maxLiteral)], 0)
-	if n < 0 || slices.ContainsFunc(data[:n], func(c byte) bool { return c < ' ' && (c < '\a' || c > '\r') && c != 0x1b }) {
+	if n < 0 || slices.ContainsFunc(data[:n], isControl) || n == 0 && !amongStrings(img, addr) {
 		return emit.Literal{}, false
 	}
 	// A short string may be the first word of a table, unless more text follows or it is not aligned as one.
@@ -143,6 +144,24 @@ func (w world) Text(addr uint64) (emit.Literal, bool) {
 		return emit.Literal{}, false
 	}
 	return emit.Literal{Text: string(data[:n]), Doubtful: n == 0 || n < 4 && !more && addr%4 == 0}, true
+}
+
+// isControl reports whether c is a control character that text does not have.
+func isControl(c byte) bool { return c < ' ' && (c < '\a' || c > '\r') && c != 0x1b }
+
+// amongStrings reports whether the zero at addr ends a string or comes before one. Any other is as likely to start a table.
+func amongStrings(img *image.Image, addr uint64) bool {
+	const window, shortest = 32, 3
+	isText := func(b []byte) bool {
+		return !slices.ContainsFunc(b, func(c byte) bool { return isControl(c) || c > '~' })
+	}
+	if before := img.Bytes(addr - 2); len(before) > 2 && isText(before[:2]) {
+		return true
+	}
+	data := img.Bytes(addr)
+	data = data[:min(len(data), window)]
+	next, _, _ := bytes.Cut(bytes.TrimLeft(data, "\x00"), []byte{0})
+	return isText(next) && (len(next) >= shortest || len(next) > 0 && data[1] >= ' ')
 }
 
 // declared returns the type that the analyst, DWARF or the C library gives a function, or nil.
@@ -160,7 +179,7 @@ func (d *Decompiler) declared(addr uint64) *ctype.Type {
 	if imp, ok := d.program.ImportAt(addr); ok {
 		return d.library.Function(imp.Name)
 	}
-	if f := d.debug().Function(addr); f != nil && !f.MayDiffer && d.program.Image().Go() == nil {
+	if f := d.debug().Function(addr); f != nil && d.keepsPrototype(addr, f) && d.program.Image().Go() == nil {
 		return f.Type
 	}
 	if text := d.program.Image().ObjC().Prototype(addr); text != "" {
@@ -173,6 +192,13 @@ func (d *Decompiler) declared(addr uint64) *ctype.Type {
 		return t
 	}
 	return nil
+}
+
+// keepsPrototype reports whether the code at addr takes the parameters of its source. A function that was also
+// inlined does when other files can link to it: a copy with other parameters gets another name, such as f.isra.0.
+func (d *Decompiler) keepsPrototype(addr uint64, f *ctype.DebugFunction) bool {
+	s := d.program.Image().SymbolAt(addr)
+	return !f.MayDiffer || f.External && s != nil && s.Name == f.Name && s.Binding != image.Local && s.Source != image.FromDWARF
 }
 
 // countedStrings returns the strings with no terminator that the function refers to. Of two at one address, it has the longer.

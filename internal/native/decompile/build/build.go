@@ -41,8 +41,10 @@ type Function struct {
 	// FramePointer and StackPointer are where those registers stand in the body, from the entry's stack pointer.
 	FramePointer, StackPointer int64
 	// Bottom is the lowest offset that a variable can have.
-	Bottom      int64
-	Limitations []string
+	Bottom int64
+	// ReturnsTwice is set when the function calls setjmp.
+	ReturnsTwice bool
+	Limitations  []string
 }
 
 // state is what is known at one point of the function.
@@ -52,6 +54,7 @@ type state struct {
 	// fresh has those written, on some path, for no instruction to read.
 	set, fresh abi.RegSet
 	outgoing   []stored // the stack slots written since the last call
+	called     bool     // on every path, a call has been made
 }
 
 type stored struct {
@@ -145,8 +148,13 @@ func (b *builder) run() {
 	}
 	b.dropChecks()
 	b.Order()
-	if n := len(b.code.blocks) - len(b.code.graph.Order); n > 0 {
+	if n := len(b.code.blocks) - len(b.code.graph.Order); n == 1 {
+		b.limit("a block that only an exception or an unknown jump reaches is left out")
+	} else if n > 1 {
 		b.limit("%d blocks that only an exception or an unknown jump reaches are left out", n)
+	}
+	if b.Own != nil {
+		b.noteInstructions()
 	}
 }
 
@@ -240,7 +248,7 @@ func (b *builder) loopWrites() []*abi.RegSet {
 	for _, n := range g.Order {
 		for _, p := range g.Preds[n] {
 			if g.Rank[p] >= g.Rank[n] && !g.Dominates(n, p) {
-				all := abi.All()
+				all := b.changeable()
 				written[n] = &all
 			}
 		}
@@ -248,12 +256,23 @@ func (b *builder) loopWrites() []*abi.RegSet {
 	return written
 }
 
+// changeable returns every register but the thread pointers that the function leaves alone, by which its canary is known.
+func (b *builder) changeable() abi.RegSet {
+	all := abi.All()
+	for _, r := range b.ThreadPointers {
+		if !slices.ContainsFunc(b.code.blocks, func(code block) bool { return code.writes.Has(r) }) {
+			all.Remove(r)
+		}
+	}
+	return all
+}
+
 // merge starts block n with the states of its predecessors.
 func (b *builder) merge(n int, loop *abi.RegSet) {
 	preds := b.block.Preds
 	first := b.exits[preds[0]]
 	b.At = b.block.Start
-	b.state = state{regs: slices.Clone(first.regs), set: first.set, fresh: first.fresh, outgoing: slices.Clone(first.outgoing)}
+	b.state = state{regs: slices.Clone(first.regs), set: first.set, fresh: first.fresh, outgoing: slices.Clone(first.outgoing), called: first.called}
 	b.Spend(len(b.regs) / 8)
 	if len(preds) == 1 && loop == nil {
 		return
@@ -262,7 +281,7 @@ func (b *builder) merge(n int, loop *abi.RegSet) {
 	for _, p := range preds[1:] {
 		s := b.exits[p]
 		others = append(others, s)
-		b.set, b.fresh = b.set.And(s.set), b.fresh.Or(s.fresh)
+		b.set, b.fresh, b.called = b.set.And(s.set), b.fresh.Or(s.fresh), b.called && s.called
 		b.outgoing = slices.DeleteFunc(b.outgoing, func(o stored) bool { return !slices.Contains(s.outgoing, o) })
 	}
 	for i, r := range b.regs {

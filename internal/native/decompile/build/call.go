@@ -68,6 +68,8 @@ func (b *builder) call(target *ssa.Value, rest []step, tail bool) (stops bool) {
 	case callee.Role == Handler:
 		b.checks = append(b.checks, b.block)
 	}
+	b.noteCall(c)
+	b.called = true
 	b.chooseArguments(c, callee.Pending)
 	args := []*ssa.Value{target}
 	for _, s := range c.Args {

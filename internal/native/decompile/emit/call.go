@@ -175,6 +175,7 @@ func (e *emitter) intrinsic(v *ssa.Value, result *ctype.Type) *expr {
 	case name == frame.StartArguments:
 		args = append(args, e.lastParameter())
 	case name == frame.SaveArguments:
+		e.limit("it walks its own variable arguments, which are shown as a copy: once compiled, it may differ on arm64 or with very many of them")
 		args = slices.Insert(args, 0, e.lastParameter())
 		fallthrough
 	case text != "":

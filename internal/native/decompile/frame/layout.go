@@ -68,6 +68,7 @@ type slot struct {
 	loaded, stored bool
 	loadedFirst    bool
 	storedInLoop   bool
+	storedAgain    bool
 	// saved marks a saved register or a canary, which is in no object. spilled marks a parameter's home.
 	saved, spilled bool
 }
@@ -79,11 +80,12 @@ type analysis struct {
 	slots  []*slot   // in order of offset
 	kept   []*Object // objects that must stay whole
 	// unoptimised is set when the code reloads what it has just stored, so that every variable is on the stack.
-	unoptimised bool
+	unoptimised  bool
+	returnsTwice bool
 }
 
 func analyse(f *ssa.Func, fr *Frame) *analysis {
-	a := &analysis{Platform: fr.Platform, f: f, bottom: fr.Bottom}
+	a := &analysis{Platform: fr.Platform, f: f, bottom: fr.Bottom, returnsTwice: fr.ReturnsTwice}
 	index := map[[2]int64]*slot{}
 	arguments := a.Arguments()
 	reloads, loads := 0, 0
@@ -107,6 +109,7 @@ func analyse(f *ssa.Func, fr *Frame) *analysis {
 					reloads++
 				}
 			} else {
+				s.storedAgain = s.stored
 				s.stored, s.storedInLoop = true, s.storedInLoop || f.InLoop(b)
 				x := v.Args[1].Core()
 				s.saved = s.saved || x.Op == ssa.Entry && !arguments.Has(ir.Reg(x.Imm)) && x.Size == v.Size
@@ -141,6 +144,11 @@ func (a *analysis) layout(live []*ssa.Value, declared []Object) *Layout {
 	}
 	for _, o := range a.kept {
 		l.Objects = append(l.Objects, &Object{Start: o.Start, End: o.End, Open: o.Open && o.Type == nil})
+	}
+	for _, s := range a.slots {
+		if a.returnsTwice && s.loaded && (s.storedAgain || s.storedInLoop) && !s.saved && s.start < 0 {
+			l.Objects = append(l.Objects, &Object{Start: s.start, End: s.end})
+		}
 	}
 	escaping := len(l.Objects)
 	for _, d := range declared {

@@ -18,6 +18,8 @@ type Frame struct {
 	Bottom int64
 	// Discover makes a read of the caller's part of the stack an ssa.Incoming, while the parameters are not known.
 	Discover bool
+	// ReturnsTwice keeps in memory the variables that change, as a longjmp may bring back any of their values.
+	ReturnsTwice bool
 	// Layout is the result of the last Promote.
 	Layout *Layout
 }
