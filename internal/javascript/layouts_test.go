@@ -9,12 +9,14 @@ import (
 	"testing"
 	"testing/fstest"
 
+	"github.com/go-json-experiment/json"
 	"github.com/google/go-cmp/cmp"
 
 	"rea/internal/javascript"
 	"rea/internal/javascript/compare"
 	"rea/internal/javascript/graph"
 	"rea/internal/javascript/source"
+	"rea/internal/javascript/trace"
 )
 
 func TestLoweredSpreadAndPrivateFields(t *testing.T) {
@@ -123,6 +125,21 @@ func TestAContradictedFileIsNeverUnchanged(t *testing.T) {
 	v, err := compare.Applications(t.Context(), left, right)
 	if err != nil || len(v.Items) != 1 || v.Items[0].Label != "b.js" || v.Items[0].Status != compare.Contradiction || v.Summary.Contradiction != 1 {
 		t.Errorf("%+v, %v", v, err)
+	}
+}
+
+func TestATraceOfLongNamesIsShort(t *testing.T) {
+	var code strings.Builder
+	for i := range 100 {
+		fmt.Fprintf(&code, `ipcMain.on("%d%s", () => fetch("/%[1]d%[2]s"));`, i, strings.Repeat("x", 150))
+	}
+	_, app := analyze(t, files{"a.js": electron + code.String()})
+	feature, err := trace.FollowFeature(t.Context(), app, trace.Seed{Kind: "string", Value: "1"}, "both", 0)
+	if err != nil {
+		t.Fatal(err)
+	}
+	if text, err := json.Marshal(feature); err != nil || len(feature.Paths) == 0 || len(text) > 36_000 {
+		t.Errorf("%d paths in %d bytes: %v", len(feature.Paths), len(text), err)
 	}
 }
 

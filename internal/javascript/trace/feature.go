@@ -53,6 +53,15 @@ type Path struct {
 	Steps     []Step `json:"steps"`
 }
 
+// size counts the steps. A long one counts for several, since the graph repeats its text.
+func (p Path) size() (size int) {
+	const longStep = 100 // bytes
+	for _, s := range p.Steps {
+		size += 1 + 2*((len(s.Label)+len(s.At))/longStep)
+	}
+	return size
+}
+
 // Step is a node of a path, with the relation that leads to it.
 type Step struct {
 	Relation string `json:"relation,omitempty"`
@@ -275,7 +284,7 @@ func (n *network) addPaths(f *Feature, searches []*reach, starts []start, maxPat
 		for i, r := range searches {
 			if turn < len(ends[i]) && room() {
 				p := n.path(&b, r, ends[i][turn])
-				f.Paths, steps = append(f.Paths, p), steps+len(p.Steps)
+				f.Paths, steps = append(f.Paths, p), steps+p.size()
 			}
 		}
 	}
