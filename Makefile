@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build deps test lint generate
+.PHONY: build deps test lint cross generate
 
 build:
 	go build -o dist/rea ./cmd/rea
@@ -15,9 +15,12 @@ test: deps build
 
 lint:
 	go vet ./...
-	GOOS=darwin go build ./cmd/... ./internal/...
-	GOOS=windows go build ./cmd/... ./internal/...
 	go run $(LINTER) run
+	node test/npm/javascript/node_modules/typescript/bin/tsc --allowJs --checkJs --noEmit --strict --target es2022 internal/capture/browser/page.js
+
+cross:
+	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/rea
+	GOOS=windows GOARCH=amd64 go build -o /dev/null ./cmd/rea
 
 generate:
 	go generate ./...

@@ -67,6 +67,10 @@ func newRoot() *cobra.Command {
 		&cobra.Group{ID: "serve", Title: "Serve agents:"},
 	)
 	root.AddCommand(commands()...)
+	root.InitDefaultCompletionCmd()
+	if completion, _, err := root.Find([]string{"completion"}); err == nil { // cobra's own takes any word for a request for help
+		completion.RunE = func(*cobra.Command, []string) error { return usagef("name a shell: bash, zsh, fish or powershell") }
+	}
 	return root
 }
 

@@ -98,7 +98,7 @@ func (found *Tools) read(ctx context.Context, t *tab) error {
 				continue
 			}
 			found.Tools = append(found.Tools, Tool{
-				Name: redact.Cut(tool.Name, maxTextBytes), Description: redact.Cut(tool.Description, maxTextBytes), InputSchema: jsontext.Value(tool.InputSchema),
+				Name: redact.Cut(tool.Name, maxTextBytes), Description: redact.Cut(tool.Description, maxTextBytes), InputSchema: tool.InputSchema,
 				Declarative: tool.BackendNodeID != 0, ReadOnly: tool.Annotations != nil && tool.Annotations.ReadOnly, FrameURL: Text(frames[tool.FrameID]),
 			})
 		}

@@ -176,7 +176,7 @@ func samePlace(l, r *side, x, y string) bool {
 func sameTemporary(l, r *side, x, y string) bool {
 	a, own := strings.CutPrefix(x, l.TemporaryDirectory)
 	b, ownToo := strings.CutPrefix(y, r.TemporaryDirectory)
-	if own != ownToo || !own && !(strings.Contains(x, "/tmp/") && strings.Contains(y, "/tmp/")) {
+	if own != ownToo || !own && (!strings.Contains(x, "/tmp/") || !strings.Contains(y, "/tmp/")) {
 		return false
 	}
 	const shortestRandom = 4 // of the six letters of mkstemp, the first or last may agree by chance

@@ -44,9 +44,10 @@ func (d *decoder) take(prefix string) (ok bool) {
 // nested returns what is before the bracket that closes one already taken.
 func (d *decoder) nested(open, shut byte) string {
 	for i, depth := 0, 1; i < len(d.rest); i++ {
-		if d.rest[i] == open {
+		switch d.rest[i] {
+		case open:
 			depth++
-		} else if d.rest[i] == shut {
+		case shut:
 			if depth--; depth == 0 {
 				inside := d.rest[:i]
 				d.rest = d.rest[i+1:]

@@ -116,7 +116,7 @@ func (c *Conn) receive(message *cdproto.Message) {
 	handler := c.handler
 	c.mu.Unlock()
 	if handler != nil && message.Method != "" {
-		handler(Event{Session{c, message.SessionID}, string(message.Method), jsontext.Value(message.Params)})
+		handler(Event{Session{c, message.SessionID}, string(message.Method), message.Params})
 	}
 }
 
