@@ -17,6 +17,7 @@ int forward(void *p, int a, int b) { return (*(int (**)(void *, int, int))p)(p, 
 int guarded(void (*f)(void *), void *env) { volatile int n = 0; if (_setjmp(env)) return n; n = 5; f(env); return -1; }
 long total(int n, ...) { va_list l; long s = 0; va_start(l, n); while (n--) s += va_arg(l, long); va_end(l); return s; }
 struct big make(long a) { return (struct big){a, a + 1, a * 3, 4}; }
+int show(long double x) { return __builtin_printf("%Lf\n", x) + 1; }
 int plain(int a) { return a * 3; }
 int main(void) { return 0; }
 `
@@ -25,7 +26,7 @@ func TestInexactCodeHasALimitation(t *testing.T) {
 	for compiler, wants := range map[string]map[string]string{
 		"gcc": {
 			"product": "long double", "through": "long double", "bump": "not atomic", "forward": "may also take arguments",
-			"guarded": "returns twice", "plain": "",
+			"guarded": "returns twice", "show": "long double", "plain": "",
 		},
 		"aarch64-linux-gnu-gcc": {"product": "128-bit", "total": "variable arguments", "make": "arrives in x8", "plain": ""},
 	} {
@@ -88,4 +89,20 @@ int main(void) { return 0; }
 		t.Error(text)
 	}
 	wantAll(t, checked(t, d, entryOf(t, p, "plural")).Text, `""`)
+}
+
+func TestCountedBytesGoPastAZero(t *testing.T) {
+	p := load(t, compile(t, `#include <stdio.h>
+#include <string.h>
+int magic(void *p) { return memcmp(p, "GIF8\0\0011\377xyzzyabcdefghij", 23) + 1; }
+int header(FILE *f) { return fwrite("ABCD\0EF", 1, 7, f) + 1; }
+int main(void) { return 0; }
+`, "-O2"))
+	d := New(p, nil)
+	const driver = `int main(void) { return ((int (*)(void *))magic)("GIF8\0\0011\377xyzzyabcdefghij") != 1; }`
+	source := checked(t, d, entryOf(t, p, "magic")).Source()
+	if err := exec.Command(compile(t, source+driver)).Run(); err != nil {
+		t.Errorf("%v\n%s", err, source)
+	}
+	wantAll(t, checked(t, d, entryOf(t, p, "header")).Text, `EF", 1, 7, `)
 }

@@ -146,6 +146,14 @@ func (w world) Text(addr uint64) (emit.Literal, bool) {
 	return emit.Literal{Text: string(data[:n]), Doubtful: n == 0 || n < 4 && !more && addr%4 == 0}, true
 }
 
+func (w world) Bytes(addr, n uint64) (string, bool) {
+	data := w.program.Image().Bytes(addr)
+	if n > uint64(min(len(data), maxLiteral)) {
+		return "", false
+	}
+	return string(data[:n]), true
+}
+
 // isControl reports whether c is a control character that text does not have.
 func isControl(c byte) bool { return c < ' ' && (c < '\a' || c > '\r') && c != 0x1b }
 

@@ -204,7 +204,11 @@ func (b *builder) formatArguments(c *abi.Call) ([]*ctype.Type, bool) {
 		return nil, false
 	}
 	types, ok := b.Model.FormatArguments(format.Style, string(text))
-	return types, ok && !slices.ContainsFunc(types, func(t *ctype.Type) bool { return !abi.IsScalar(t) })
+	if ok && slices.ContainsFunc(types, func(t *ctype.Type) bool { return !abi.IsScalar(t) }) {
+		b.noteLongDouble()
+		return nil, false
+	}
+	return types, ok
 }
 
 // endsWithText reports whether a call's last fixed argument is a constant string with no conversions.

@@ -69,6 +69,7 @@ func (e *emitter) call(v *ssa.Value) *expr {
 			if name := t.Params[i].Name; (name == "c" || name == "ch") && c.Import != "" {
 				a = character(a)
 			}
+			e.lengthen(a, arg, countedBytes(v, i))
 		default:
 			a = e.extraArgument(arg, e.types.SlotType(s, arg))
 		}
@@ -225,7 +226,9 @@ func (e *emitter) block(v *ssa.Value) *expr {
 		text := Quote(strings.TrimSuffix(v.Aux.(string), "\x00"), false)
 		return callTo(e.library("memcpy").Name, 0, void, to, &expr{Kind: syntax.String, Text: text, Type: to.Type}, bytes)
 	case v.Op == ir.MemCopy && count.Kind == syntax.Number:
-		return callTo(e.library("memcpy").Name, 0, void, to, e.as(from, e.Model.PointerTo(void)), bytes)
+		source := e.as(from, e.Model.PointerTo(void))
+		e.lengthen(source, from, uint64(bytes.Int))
+		return callTo(e.library("memcpy").Name, 0, void, to, source, bytes)
 	case v.Op == ir.MemCopy:
 		return e.helper("copy_up", v.Size, void, to, e.as(from, e.Model.PointerTo(void)), count)
 	case v.Size == 1 || from.IsConst(0):

@@ -28,6 +28,8 @@ type World interface {
 	Variable(addr uint64) (start uint64, t *ctype.Type)
 	// Text returns the constant string at addr.
 	Text(addr uint64) (text Literal, ok bool)
+	// Bytes returns the n bytes at addr, unless they are too many for a literal.
+	Bytes(addr, n uint64) (data string, ok bool)
 	// Library returns the type of a function or variable of the C library, or nil.
 	Library(name string) *ctype.Type
 }
