@@ -106,3 +106,12 @@ int main(void) { return 0; }
 	}
 	wantAll(t, checked(t, d, entryOf(t, p, "header")).Text, `EF", 1, 7, `)
 }
+
+func TestUTF16IsNotCutToItsFirstLetter(t *testing.T) {
+	p := load(t, compile(t, `int pass(int (*f)(const void *)) { return f(u"secret") + 1; }
+int main(void) { return 0; }
+`, "-O2"))
+	if text := checked(t, New(p, nil), entryOf(t, p, "pass")).Text; strings.Contains(text, `"s"`) {
+		t.Error(text)
+	}
+}

@@ -143,7 +143,8 @@ func (w world) Text(addr uint64) (emit.Literal, bool) {
 	if !ascii {
 		return emit.Literal{}, false
 	}
-	return emit.Literal{Text: string(data[:n]), Doubtful: n == 0 || n < 4 && !more && addr%4 == 0}, true
+	utf16 := n == 1 && addr%2 == 0 && len(data) > 5 && more && data[3] == 0 && data[4] != 0 && data[5] == 0
+	return emit.Literal{Text: string(data[:n]), Doubtful: n == 0 || utf16 || n < 4 && !more && addr%4 == 0}, true
 }
 
 func (w world) Bytes(addr, n uint64) (string, bool) {
