@@ -64,7 +64,7 @@ const helpers = {
   obstacle(byPointer) {
     if (!isVisible(this)) return "is not visible";
     if (this.matches(":disabled")) return "is disabled";
-    this.scrollIntoViewIfNeeded(true);
+    /** @type {Element & {scrollIntoViewIfNeeded(centre: boolean): void}} */ (this).scrollIntoViewIfNeeded(true);
     if (!byPointer) return "";
     const box = [...this.getClientRects()][0];
     const top = /** @type {Document} */ (this.getRootNode()).elementFromPoint(box.x + box.width / 2, box.y + box.height / 2);
