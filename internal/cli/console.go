@@ -147,16 +147,12 @@ func (c *console) keep() error {
 
 // call runs a tool, and shows its progress if it takes long.
 func (c *console) call(name string, arguments any) (*define.Reply, error) {
-	ctx, done := showProgress(c.ctx)
-	defer done()
-	return c.invoke(ctx, name, arguments)
-}
-
-func (c *console) invoke(ctx context.Context, name string, arguments any) (*define.Reply, error) {
 	data, err := tool.Marshal(arguments)
 	if err != nil {
 		return nil, err
 	}
+	ctx, done := showProgress(c.ctx)
+	defer done()
 	return c.catalog.Invoke(ctx, c.session, define.Request{Tool: name, Arguments: data})
 }
 

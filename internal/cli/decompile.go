@@ -40,7 +40,7 @@ func decompileCommand() *cobra.Command {
 		}
 		return show(c, "procedure_pseudo_code", procedure, c.text)
 	}, "c")
-	cmd.Flags().Bool("all", false, "decompile every function, in parallel")
+	cmd.Flags().Bool("all", false, "decompile every function but the linker's stubs, in parallel")
 	cmd.Flags().Bool("addresses", false, "put the address of its first instruction before each line")
 	return cmd
 }
@@ -95,7 +95,7 @@ func (c *console) highlight(line native.Line) {
 }
 
 // batchSize is how many functions are decompiled between two writes.
-const batchSize = 512
+const batchSize = 8192
 
 const smallBinary = 16 << 20
 
@@ -110,28 +110,24 @@ func (c *console) decompileAll() error {
 	}
 	var entries []string
 	for _, p := range procedures.Items {
-		if !p.External {
+		if !p.External && !p.Stub {
 			entries = append(entries, p.Address.String())
 		}
 	}
 	if c.format == "json" {
 		return show(c, "batch_decompile", native.BatchArguments{Addresses: entries}, func(*native.Batch) {})
 	}
-	progress, stop := showProgress(c.ctx)
 	done, failed := 0, 0
 	for part := range slices.Chunk(entries, batchSize) {
-		reply, err := c.invoke(c.ctx, "batch_decompile", native.BatchArguments{Addresses: part})
+		batch, err := fetch[*native.Batch](c, "batch_decompile", native.BatchArguments{Addresses: part})
 		if err != nil {
-			stop()
 			return err
 		}
-		batch := reply.Value.(*native.Batch)
 		c.batch(batch)
-		if done, failed = done+batch.Total, failed+batch.Failed; !c.terminal {
-			tool.Report(progress, "decompiling: %d of %d", done, len(entries))
+		if done, failed = done+batch.Total, failed+batch.Failed; done < len(entries) {
+			c.notes(fmt.Sprintf("%d of %d functions so far", done, len(entries)))
 		}
 	}
-	stop()
 	c.notes(fmt.Sprintf("%d functions were decompiled, and %d were not", done-failed, failed))
 	return nil
 }

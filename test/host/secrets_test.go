@@ -125,7 +125,7 @@ func TestNoToolCanCreateTheConfiguration(t *testing.T) {
 func TestAProgramThatAConfinedServerRunsFindsNoSecret(t *testing.T) {
 	u := newUser(t)
 	if err := confine.Probe(t.Context(), testenv.Rea(t), nil); err != nil {
-		t.Skip(err) // the host then says so in its log
+		testenv.Missing(t, "support for mount namespaces ("+err.Error()+")")
 	}
 	u.setSecrets()
 	u.write("plain", "an ordinary file\n")
@@ -149,7 +149,7 @@ func TestAProgramThatAConfinedServerRunsFindsNoSecret(t *testing.T) {
 func TestAProgramThatTheBuiltInServerRunsFindsNoSecret(t *testing.T) {
 	u := newUser(t)
 	if err := confine.Probe(t.Context(), testenv.Rea(t), nil); err != nil {
-		t.Skip(err) // the host then says so in its log
+		testenv.Missing(t, "support for mount namespaces ("+err.Error()+")")
 	}
 	u.setSecrets()
 	u.write("plain", "an ordinary file\n")

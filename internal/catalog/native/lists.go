@@ -78,10 +78,11 @@ type ListedProcedure struct {
 	Value    string       `json:"value"`
 	Size     uint64       `json:"size"`
 	External bool         `json:"external,omitzero"`
+	Stub     bool         `json:"stub,omitzero" doc:"The linker made it, and it only jumps."`
 }
 
 func (b *binary) listedProcedure(fn *program.Summary) ListedProcedure {
-	return ListedProcedure{tool.Address(fn.Entry), tool.Shorten(b.procedureName(fn.Entry), listedText), fn.Size(), fn.Import != ""}
+	return ListedProcedure{tool.Address(fn.Entry), tool.Shorten(b.procedureName(fn.Entry), listedText), fn.Size(), fn.Import != "", fn.Provenance == program.FromImportStub}
 }
 
 func listProcedures() *define.Tool {

@@ -4,15 +4,15 @@ import (
 	"errors"
 	"fmt"
 	"runtime"
+	"sync"
 	"sync/atomic"
-
-	"golang.org/x/sync/errgroup"
 
 	"rea/internal/catalog/define"
 	"rea/internal/evidence"
 	"rea/internal/native/decompile"
 	"rea/internal/native/program"
 	"rea/internal/provider"
+	"rea/internal/provider/builtin"
 	"rea/internal/tool"
 )
 
@@ -204,24 +204,39 @@ func batchDecompile() *define.Tool {
 		Description: "Decompile several functions in parallel. One that fails does not stop the others.",
 	}, onBinary(func(b *binary, in BatchArguments) (*Batch, error) {
 		batch := &Batch{Items: make([]BatchItem, len(in.Addresses)), Total: len(in.Addresses)}
-		var done, failed atomic.Int64
-		var group errgroup.Group
-		group.SetLimit(runtime.GOMAXPROCS(0))
-		for i := 0; i < len(in.Addresses) && b.ctx.Err() == nil; i++ {
-			group.Go(func() error {
-				if batch.Items[i] = b.batchItem(in.Addresses[i]); batch.Items[i].Error != nil {
-					failed.Add(1)
+		if engine, ok := b.Engine.(*builtin.Engine); ok {
+			b.inParallel("reading functions", batch.Total, func(i int) {
+				if entry, ok := tool.ParseAddress(in.Addresses[i]); ok {
+					engine.Prepare(b.ctx, entry, b.notes.ForDecompiler())
 				}
-				tool.Report(b.ctx, "decompiling: %d of %d", done.Add(1), batch.Total)
-				return b.ctx.Err()
 			})
 		}
-		err := group.Wait()
+		var failed atomic.Int64
+		b.inParallel("decompiling", batch.Total, func(i int) {
+			if batch.Items[i] = b.batchItem(in.Addresses[i]); batch.Items[i].Error != nil {
+				failed.Add(1)
+			}
+		})
 		batch.Failed = int(failed.Load())
 		batch.Succeeded = batch.Total - batch.Failed
 		b.call.Record.Confidence = evidence.Derived
-		return batch, err
+		return batch, b.ctx.Err()
 	}))
+}
+
+// inParallel runs total tasks on every core, until the call is cancelled.
+func (b *binary) inParallel(phase string, total int, task func(i int)) {
+	var next atomic.Int64
+	var workers sync.WaitGroup
+	for range min(total, runtime.GOMAXPROCS(0)) {
+		workers.Go(func() {
+			for i := int(next.Add(1)) - 1; i < total && b.ctx.Err() == nil; i = int(next.Add(1)) - 1 {
+				tool.Report(b.ctx, "%s: %d of %d", phase, i, total)
+				task(i)
+			}
+		})
+	}
+	workers.Wait()
 }
 
 func (b *binary) batchItem(text string) (item BatchItem) {

@@ -175,3 +175,11 @@ func (d *Decompiler) attempt(ctx context.Context, fn *program.Function, r reques
 	}()
 	return j, j.run()
 }
+
+// Prepare reads the function at entry alone, as finding any prototype that
+// depends on it would. Before a batch, preparing each function in parallel
+// keeps the cores from all reading the same callees. It changes no result.
+func (d *Decompiler) Prepare(ctx context.Context, entry uint64) {
+	defer func() { _ = recover() }() // the function's own decompilation meets the fault, or the cancellation, again
+	d.finder.Query(ctx).Read(entry)
+}

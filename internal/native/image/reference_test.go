@@ -191,7 +191,7 @@ func comparePData(t *testing.T, path string, img *image.Image) {
 // The PDB knows where functions start: no fragment may be one, and the parent of each must.
 func TestPEFragments(t *testing.T) {
 	for _, arch := range []string{"x64", "arm64"} {
-		path := testenv.NPM(t, "native", "node-pty/prebuilds/win32-"+arch+"/pty.")
+		path := testenv.NPM(t, "native", "node-pty/prebuilds/win32-"+arch) + "/pty."
 		img := open(t, path+"node")
 		public := map[uint64]string{}
 		printed(t, "`(.*)`\\s+flags = [^,]*function, addr = 0001:(\\d+)", func(m []string) string {

@@ -141,7 +141,7 @@ func (w *walker) addSpan(r Range) {
 	code := w.p.mem.codeAt(r.Start)
 	size := int(min(r.End-r.Start, uint64(len(code))))
 	if cap(w.arena)-len(w.arena) < size {
-		w.arena = make([]uint8, 0, max(size, 64<<10))
+		w.arena = make([]uint8, 0, max(size, 2*cap(w.arena), 256))
 	}
 	marks := w.arena[len(w.arena) : len(w.arena)+size]
 	w.arena = w.arena[:len(w.arena)+size]

@@ -80,6 +80,11 @@ func (e *Engine) Decompile(ctx context.Context, entry uint64, notes *decompile.A
 	return e.decompilerFor(notes).Function(ctx, entry)
 }
 
+// Prepare does the part of decompiling a function that its callers share.
+func (e *Engine) Prepare(ctx context.Context, entry uint64, notes *decompile.Annotations) {
+	e.decompilerFor(notes).Prepare(ctx, entry)
+}
+
 func (e *Engine) decompilerFor(notes *decompile.Annotations) *decompile.Decompiler {
 	e.mu.Lock()
 	defer e.mu.Unlock()

@@ -69,6 +69,9 @@ func (q Query) factsOf(entry uint64) *facts {
 	})
 }
 
+// Read learns the facts of the function at entry, for later questions.
+func (q Query) Read(entry uint64) { q.factsOf(entry) }
+
 type reader struct {
 	*facts
 	*build.Function
