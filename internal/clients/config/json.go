@@ -25,6 +25,9 @@ func scan(text []byte) (first, tooDeep int) {
 	first, depth := -1, 0
 	for i := 0; i < len(text); i++ {
 		if n := commentLength(text[i:]); n > 0 {
+			if first < 0 && text[i+1] == '*' && !bytes.HasSuffix(text[i+2:i+n], []byte("*/")) {
+				first = i // a comment that is never closed is a fault, not an empty file
+			}
 			i += n - 1
 			continue
 		}
