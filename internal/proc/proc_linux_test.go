@@ -10,6 +10,8 @@ import (
 	"strings"
 	"testing"
 	"time"
+
+	"rea/internal/testenv"
 )
 
 // shell starts a script and waits for its first line. Every descendant inherits
@@ -68,6 +70,7 @@ func TestStopLetsTheProgramCleanUp(t *testing.T) {
 }
 
 func TestHangupFindsADescendantInAnotherSession(t *testing.T) {
+	testenv.Program(t, "setsid")
 	p, stdin, gone := shell(t, "setsid sh -c 'echo up; exec sleep 60' & read; exit 0")
 	p.Hangup(stdin, 20*time.Second)
 	if err := p.Wait(); err != nil {
