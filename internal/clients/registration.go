@@ -13,6 +13,7 @@ import (
 
 	"rea/internal/catalog/define"
 	"rea/internal/clients/config"
+	"rea/internal/files"
 	"rea/internal/tool"
 )
 
@@ -33,16 +34,10 @@ type Registrar struct {
 // this program, since a package manager's link outlives an upgrade.
 func Executable() (string, error) {
 	self, err := os.Executable()
-	if onPath, _ := exec.LookPath(serverName); err == nil && filepath.IsAbs(onPath) && sameFile(onPath, self) {
+	if onPath, _ := exec.LookPath(serverName); err == nil && filepath.IsAbs(onPath) && files.Same(onPath, self) {
 		return onPath, nil
 	}
 	return self, err
-}
-
-func sameFile(a, b string) bool {
-	x, errX := os.Stat(a)
-	y, errY := os.Stat(b)
-	return errX == nil && errY == nil && os.SameFile(x, y)
 }
 
 func (c Client) entryPath() []string { return []string{c.Key, serverName} }
@@ -114,7 +109,7 @@ func (r Registrar) judge(c Client, d *config.Document) (State, string) {
 		return Stale, "it connects to a URL"
 	case command == "":
 		return Stale, fmt.Sprintf("it runs %s, which is not there", server.Command)
-	case !sameFile(command, r.Executable):
+	case !files.Same(command, r.Executable):
 		return Stale, fmt.Sprintf("it runs %s, not %s", server.Command, r.Executable)
 	case !slices.Equal(server.Args, []string{"mcp"}) && !slices.Equal(server.Args, []string{"--mcp"}):
 		return Stale, "its arguments are not just mcp"
@@ -172,5 +167,5 @@ func (r Registrar) isOurs(entry jsontext.Value) bool {
 	server, _ := config.ReadServer(entry) // a broken entry has no command
 	name := strings.TrimSuffix(filepath.Base(server.Command), ".exe")
 	serves := len(server.Args) == 0 || server.Args[0] == "mcp" || server.Args[0] == "--mcp"
-	return serves && (name == serverName || sameFile(server.Command, r.Executable))
+	return serves && (name == serverName || files.Same(server.Command, r.Executable))
 }

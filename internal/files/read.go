@@ -24,6 +24,13 @@ func Abs(path string) (string, error) {
 	return filepath.Abs(path)
 }
 
+// Same reports whether two paths lead to one file that exists.
+func Same(a, b string) bool {
+	x, errX := os.Stat(a)
+	y, errY := os.Stat(b)
+	return errX == nil && errY == nil && os.SameFile(x, y)
+}
+
 // NotRegularError is a path that names a folder, a pipe or a device. It matches fs.ErrInvalid.
 type NotRegularError struct{ Path, Kind string }
 

@@ -7,6 +7,7 @@ import (
 	"slices"
 
 	"rea/internal/catalog/define"
+	"rea/internal/files"
 	"rea/internal/provider"
 	"rea/internal/session"
 	"rea/internal/tool"
@@ -150,7 +151,7 @@ func identity(call *define.Call, in StatusArguments) (Identity, error) {
 	}
 	id.Alignment.expect(in.ExpectedPackageVersion, in.ExpectedPackageVersion == version.Number, "package_version_mismatch")
 	id.Alignment.expect(in.ExpectedCatalogDigest, in.ExpectedCatalogDigest == digest, "catalog_digest_mismatch")
-	id.Alignment.expect(in.ExpectedServerPath, sameFile(in.ExpectedServerPath, path), "server_path_mismatch")
+	id.Alignment.expect(in.ExpectedServerPath, files.Same(in.ExpectedServerPath, path), "server_path_mismatch")
 	return id, err
 }
 
@@ -163,12 +164,6 @@ func (a *Alignment) expect(expected string, met bool, reason string) {
 	case a.Reasons == nil:
 		a.State = "aligned"
 	}
-}
-
-func sameFile(a, b string) bool {
-	x, errX := os.Stat(a)
-	y, errY := os.Stat(b)
-	return errX == nil && errY == nil && os.SameFile(x, y)
 }
 
 func sdk() string {
