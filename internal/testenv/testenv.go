@@ -7,7 +7,6 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
-	"runtime"
 	"testing"
 )
 
@@ -43,10 +42,19 @@ func File(t testing.TB, path string) string {
 }
 
 // Root returns the folder that holds go.mod.
-func Root() string {
-	_, file, _, _ := runtime.Caller(0)
-	return filepath.Join(filepath.Dir(file), "..", "..")
-}
+func Root() string { return root }
+
+// root is found before any test can change the current folder. A source
+// file's path would not do: -trimpath takes it away.
+var root = func() string {
+	start, _ := os.Getwd()
+	for dir := start; dir != filepath.Dir(dir); dir = filepath.Dir(dir) {
+		if _, err := os.Stat(filepath.Join(dir, "go.mod")); err == nil {
+			return dir
+		}
+	}
+	return start
+}()
 
 // NPM returns a path under the node_modules of the set of packages that
 // test/npm/<set>/package.json names.
