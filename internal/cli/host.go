@@ -66,7 +66,9 @@ func hostOptions(cmd *cobra.Command) (o host.Options, err error) {
 	if o.LogLevel, err = httpguard.ParseLevel(cmp.Or(os.Getenv("REA_LOG_LEVEL"), "info")); err != nil {
 		return o, usagef("REA_LOG_LEVEL: %w", err)
 	}
-	o.Config, err = loadHostConfig(cmd, true)
+	if o.Config, err = loadHostConfig(cmd, true); err == nil && !o.Config.NoBuiltIn {
+		o.Extensions = extensions()
+	}
 	return o, err
 }
 

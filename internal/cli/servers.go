@@ -165,6 +165,7 @@ func (c *console) testServers(names []string) error {
 }
 
 func (c *console) probeServers(o host.Options) (tested []testedServer, _ error) {
+	o.Extensions = nil // they are no servers of the user's
 	h, err := host.Open(o)
 	if err != nil {
 		return nil, err

@@ -69,6 +69,9 @@ func (s *Session) callTool(ctx context.Context, r *Request) (rpc.Result, error) 
 		return s.refuse(record, "the rule `"+rule.String()+"` forbids it"), nil
 	}
 	record.Reason = reason
+	if l.server.extension != nil {
+		defer s.waiting.add(r.Peer)()
+	}
 	return s.audited(ctx, record, func() (rpc.Result, error) { return l.runTool(ctx, conn, it, r) })
 }
 
@@ -118,14 +121,11 @@ func checkArguments(against *schema.Schema, arguments []byte) (any, error) {
 
 func (l *link) reachesSecrets(given any) bool {
 	h, s := l.session.host, l.server
-	place := s.place.Load()
-	if place == nil {
-		place = placeOf(s.entry)
-	}
+	place := s.where()
 	if place.remote {
 		return false
 	}
-	unconfined := s.ours && s.extension == nil && h.confinable() != nil
+	unconfined := s.builtIn() && (l.session.builtIn != nil || h.confinable() != nil)
 	return confine.Guard{Hidden: h.hidden, Dir: place.dir, Folders: place.folders, Names: s.ours, Above: unconfined}.Reaches(given)
 }
 

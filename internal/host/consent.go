@@ -31,6 +31,9 @@ type Question struct {
 	Tool, Server, Description string
 	// Arguments are laid out for reading, without secrets or control characters.
 	Arguments string
+	// Reason is set when the question is about a path outside the [Scope].
+	// Remembering then adds the path to the scope, and keeps nothing about the tool.
+	Reason string
 }
 
 // Answer is a person's reply to a [Question].
@@ -42,11 +45,58 @@ type Answer struct {
 
 // String words the question.
 func (q Question) String() string {
-	return fmt.Sprintf("Allow the tool %s of the server %s?\nIts server says: %s\nArguments:\n%s", q.Tool, q.Server, q.Description, q.Arguments)
+	text := fmt.Sprintf("Allow the tool %s of the server %s?\nIts server says: %s\nArguments:\n%s", q.Tool, q.Server, q.Description, q.Arguments)
+	if q.Reason != "" {
+		text += "\nThe path " + q.Reason + "."
+	}
+	return text
 }
 
 // decide applies the rules, then the defaults, then what was remembered, and only then asks.
 func (s *Session) decide(ctx context.Context, l *link, it *item, r *Request) (allowed bool, reason string) {
+	name := l.server.name.Offered + "__" + it.name.Offered
+	verdict, reason := s.standing(ctx, l, it, name)
+	outside := l.outside(it.name.Own, r.Arguments)
+	if verdict == policy.Deny || verdict == policy.Allow && outside == nil {
+		return verdict == policy.Allow, reason
+	}
+	description := tool.Shorten(strings.Join(strings.Fields(rpc.Text(it.entry, "description")), " "), 300)
+	question := Question{Tool: it.offered, Server: l.server.name.Own, Description: visible(description), Arguments: s.show(r.Arguments)}
+	pattern := name
+	if l.server.name.Bare {
+		pattern = it.offered
+	}
+	need := "it needs consent"
+	remedy := fmt.Sprintf("\nTo allow it, the user can run: %s\nThat takes effect at once. Or start the host with --allow %s", s.host.commandLine("servers allow", pattern), shellWord(pattern))
+	if outside != nil {
+		question.Reason = visible(s.host.Redact(fmt.Sprintf("%.300q is outside the files and folders that the user named", outside[0])))
+		if need = "it needs consent, because " + question.Reason; verdict == policy.Allow {
+			remedy = ""
+		}
+		remedy += "\nTo allow the path, the user can name it, or a folder above it, beside the question."
+	}
+	ask := s.asker(r.Peer)
+	if ask == nil {
+		return false, need + ", and there is no way to ask." + remedy
+	}
+	asking, cancel := context.WithTimeout(ctx, consentLimit)
+	defer cancel()
+	defer context.AfterFunc(s.ctx, cancel)()
+	answer, err := ask(asking, question)
+	if err != nil {
+		return false, fmt.Sprintf("%s, and asking failed: %v.%s", need, err, remedy)
+	}
+	if outside != nil { // the answer is about these paths, and says nothing of the tool
+		if answer.Allow && answer.Remember {
+			s.scope.Add(outside...)
+		}
+		answer.Remember = false
+	}
+	return answer.Allow, s.settle(ctx, name, it, answer)
+}
+
+// standing returns what holds for a tool without a question being put.
+func (s *Session) standing(ctx context.Context, l *link, it *item, name string) (_ policy.Verdict, reason string) {
 	h := s.host
 	rule, found := h.rules.current().Judge(l.server.name, it.name)
 	if rule.Verdict != policy.Allow && (found || !it.harmless) {
@@ -54,35 +104,21 @@ func (s *Session) decide(ctx context.Context, l *link, it *item, r *Request) (al
 	}
 	switch {
 	case rule.Verdict == policy.Deny:
-		return false, "the rule `" + rule.String() + "` forbids it"
+		return policy.Deny, "the rule `" + rule.String() + "` forbids it"
 	case rule.Verdict == policy.Allow:
-		return true, "the rule `" + rule.String() + "`"
+		return policy.Allow, "the rule `" + rule.String() + "`"
 	case !found && it.harmless:
-		return true, "built in, and not destructive"
+		return policy.Allow, "built in, and not destructive"
 	}
-	name := l.server.name.Offered + "__" + it.name.Offered
 	switch verdict, err := h.memory.Recall(ctx, name, it.digest()); {
 	case err != nil:
 		h.log.Warn("remembered answers cannot be read", "error", err)
 	case verdict == policy.Allow:
-		return true, "a remembered answer"
+		return verdict, "a remembered answer"
 	case verdict == policy.Deny:
-		return false, "the user refused it for good.\nTo be asked again, the user can run: rea servers forget " + shellWord(name)
+		return verdict, "the user refused it for good.\nTo be asked again, the user can run: rea servers forget " + shellWord(name)
 	}
-	remedy := fmt.Sprintf("\nTo allow it, the user can run: %s\nThat takes effect at once. Or start the host with --allow %s", h.commandLine("servers allow", name), shellWord(name))
-	ask := s.asker(r)
-	if ask == nil {
-		return false, "it needs consent, and there is no way to ask." + remedy
-	}
-	asking, cancel := context.WithTimeout(ctx, consentLimit)
-	defer cancel()
-	defer context.AfterFunc(s.ctx, cancel)()
-	description := tool.Shorten(strings.Join(strings.Fields(rpc.Text(it.entry, "description")), " "), 300)
-	answer, err := ask(asking, Question{it.offered, l.server.name.Own, visible(description), s.show(r.Arguments)})
-	if err != nil {
-		return false, fmt.Sprintf("it needs consent, and asking failed: %v.%s", err, remedy)
-	}
-	return answer.Allow, s.settle(ctx, name, it, answer)
+	return policy.Ask, ""
 }
 
 // settle remembers an answer if it is to be, and words it.
@@ -99,21 +135,6 @@ func (s *Session) settle(ctx context.Context, name string, it *item, answer Answ
 		return reason
 	}
 	return reason + ", and it is remembered"
-}
-
-// asker returns the way to ask, or nil.
-func (s *Session) asker(r *Request) func(context.Context, Question) (Answer, error) {
-	elicitation := rpc.Get(s.capabilities, "elicitation")
-	if elicitation == nil || rpc.Get(elicitation, "url") != nil && rpc.Get(elicitation, "form") == nil {
-		return s.consent
-	}
-	const form = `{"requestedSchema":{"type":"object","properties":{"remember":{"type":"boolean","default":false,` +
-		`"title":"Do not ask again","description":"Allow this tool with any arguments, until its definition changes."}}}}`
-	return func(ctx context.Context, q Question) (Answer, error) {
-		result, err := r.Peer.Ask(ctx, "elicitation/create", rpc.Object(form).AddText("message", q.String()))
-		allow := rpc.Text(result, "action") == "accept"
-		return Answer{Allow: allow, Remember: allow && rpc.True(result, "content", "remember")}, err
-	}
 }
 
 // show lays out every argument, each on its own lines.

@@ -56,6 +56,9 @@ type Extension struct {
 	Name string
 	// New is called for each connection of each session.
 	New func(*Session) *mcp.Server
+	// Sensitive names the tools and prompts, and the beginnings of the URIs,
+	// that ask for consent by default although they only read.
+	Sensitive []string
 }
 
 // Host is safe for concurrent use.
@@ -124,7 +127,7 @@ func (h *Host) addServers() {
 		s := config.Server{}
 		s.Name, s.Transport = e.Name, "in process"
 		added := newServer(s, true)
-		added.extension = e.New
+		added.extension, added.sensitive, added.name.Bare = e.New, e.Sensitive, true
 		h.servers = append(h.servers, added)
 	}
 	for _, s := range c.Servers {
@@ -172,6 +175,9 @@ func (h *Host) probeConfinement() error {
 
 // Log returns the host's log, which no secret gets into.
 func (h *Host) Log() *slog.Logger { return h.log }
+
+// Store returns the user's database, which the host closes.
+func (h *Host) Store() *store.Store { return h.memory.Store }
 
 // Redact takes every credential that the host knows out of text.
 func (h *Host) Redact(text string) string { return h.vault.strict.Text(text) }

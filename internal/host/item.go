@@ -27,11 +27,11 @@ type item struct {
 	offered    string      // what clients call it
 	definition []byte      // as the server gave it
 	entry      []byte      // as clients get it
+	digest     func() string
 
 	// Of a tool only.
 	readOnly, harmless bool
 	schema             func() *schema.Schema // nil if it cannot be applied
-	digest             func() string
 }
 
 // add puts one definition in a list. One that would make a client refuse the whole list is left out.
@@ -52,6 +52,13 @@ func (l *link) add(list *listing, k kind, definition []byte) {
 		it.offered = s.name.Offered + "__" + it.name.Offered
 		it.entry = rpc.With(entry, key, rpc.Quote(it.offered))
 	}
+	it.digest = sync.OnceValue(func() string {
+		canonical := jsontext.Value(bytes.Clone(it.definition))
+		if canonical.Format(jsontext.ReorderRawObjects(true)) != nil {
+			canonical = it.definition
+		}
+		return fmt.Sprintf("%x", sha256.Sum256(slices.Concat(s.origin[:], canonical)))
+	})
 	if k == tools {
 		l.describeTool(it)
 	}
@@ -62,13 +69,13 @@ func (l *link) add(list *listing, k kind, definition []byte) {
 }
 
 func (l *link) describeTool(it *item) {
-	input, origin, log := rpc.Get(it.definition, "inputSchema"), l.server.origin, l.log
+	input, log := rpc.Get(it.definition, "inputSchema"), l.log
 	if rpc.Text(input, "type") != "object" {
 		it.entry = rpc.With(it.entry, "inputSchema", rpc.With(rpc.Get(it.entry, "inputSchema"), "type", []byte(`"object"`)))
 	}
 	annotations := rpc.Get(it.definition, "annotations")
 	it.readOnly = rpc.True(annotations, "readOnlyHint")
-	it.harmless = l.server.ours && (it.readOnly || string(rpc.Get(annotations, "destructiveHint")) == "false")
+	it.harmless = l.server.ours && !l.server.guards(it.name.Own) && (it.readOnly || string(rpc.Get(annotations, "destructiveHint")) == "false")
 	it.schema = sync.OnceValue(func() *schema.Schema {
 		compiled, err := schema.Compile(input)
 		if err != nil {
@@ -76,13 +83,6 @@ func (l *link) describeTool(it *item) {
 			return nil
 		}
 		return compiled
-	})
-	it.digest = sync.OnceValue(func() string {
-		canonical := jsontext.Value(bytes.Clone(it.definition))
-		if canonical.Format(jsontext.ReorderRawObjects(true)) != nil {
-			canonical = it.definition
-		}
-		return fmt.Sprintf("%x", sha256.Sum256(slices.Concat(origin[:], canonical)))
 	})
 }
 

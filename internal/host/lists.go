@@ -267,7 +267,7 @@ func (s *server) share(session *Session, k kind, list *listing) {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	key := string(session.capabilities)
-	if s.extension != nil || k >= resources && rpc.Get(session.capabilities, "roots") != nil {
+	if s.extension != nil || s.builtIn() && session.builtIn != nil || k >= resources && rpc.Get(session.capabilities, "roots") != nil {
 		return
 	}
 	if s.lists[key] == nil {

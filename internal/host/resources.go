@@ -7,6 +7,7 @@ import (
 
 	"rea/internal/bridge/wire"
 	"rea/internal/host/audit"
+	"rea/internal/host/policy"
 	"rea/internal/host/rpc"
 	"rea/internal/host/upstream"
 )
@@ -118,7 +119,7 @@ func (l *link) forward(ctx context.Context, r *Request, call upstream.Call) (rpc
 }
 
 // read forwards the reading of a resource or a prompt, and records it.
-func (s *Session) read(ctx context.Context, l *link, r *Request, name string, given any, call upstream.Call) (rpc.Result, error) {
+func (s *Session) read(ctx context.Context, l *link, r *Request, name string, own *item, given any, call upstream.Call) (rpc.Result, error) {
 	record := audit.Record{Method: r.Method, Server: l.server.name.Own, Name: name, Reason: "reading needs no consent"}
 	if r.Method == "prompts/get" {
 		record.Arguments = s.summary(given)
@@ -126,6 +127,13 @@ func (s *Session) read(ctx context.Context, l *link, r *Request, name string, gi
 	if l.reachesSecrets(given) {
 		s.refuse(record, reasonSecrets)
 		return rpc.Result{}, rpc.Errorf(rpc.CodeInvalidParams, "Refused: %s", reasonSecrets)
+	}
+	if l.server.guards(own.name.Own) {
+		allowed, reason := s.decide(ctx, l, own, r)
+		if record.Reason = reason; !allowed {
+			s.refuse(record, reason)
+			return rpc.Result{}, rpc.Errorf(rpc.CodeInvalidParams, "%s was not read: %s", name, reason)
+		}
 	}
 	return s.audited(ctx, record, func() (rpc.Result, error) { return l.forward(ctx, r, call) })
 }
@@ -137,7 +145,12 @@ func (s *Session) readResource(ctx context.Context, r *Request) (rpc.Result, err
 		s.refuse(audit.Record{Method: r.Method, Name: uri}, "no such resource")
 		return rpc.Result{}, err
 	}
-	return s.read(ctx, l, r, uri, own, upstream.Call{Params: rpc.Object{}.AddText("uri", own)})
+	it := &item{name: policy.Name{Own: own, Offered: own}, offered: own, entry: rpc.Object{}.AddText("description", "Read this resource.")}
+	if listed := l.listing(resources).find(own); listed != nil {
+		it.entry = listed.entry
+	}
+	it.digest = func() string { return "resource" }
+	return s.read(ctx, l, r, uri, it, own, upstream.Call{Params: rpc.Object{}.AddText("uri", own)})
 }
 
 func (s *Session) findPrompt(ctx context.Context, name string) (*link, *item, error) {
@@ -164,7 +177,7 @@ func (s *Session) getPrompt(ctx context.Context, r *Request) (rpc.Result, error)
 		s.refuse(audit.Record{Method: r.Method, Name: r.Name}, err.Error())
 		return rpc.Result{}, err
 	}
-	return s.read(ctx, l, r, it.offered, given, upstream.Call{Params: rpc.Object{}.AddText("name", it.name.Own), Arguments: r.Arguments})
+	return s.read(ctx, l, r, it.offered, it, given, upstream.Call{Params: rpc.Object{}.AddText("name", it.name.Own), Arguments: r.Arguments})
 }
 
 func (s *Session) complete(ctx context.Context, r *Request) (rpc.Result, error) {

@@ -11,6 +11,7 @@ import (
 	"os/exec"
 	"path/filepath"
 	"runtime"
+	"slices"
 	"strings"
 	"sync"
 	"sync/atomic"
@@ -31,6 +32,7 @@ type server struct {
 	name      policy.Name
 	ours      bool // its annotations can be believed
 	extension func(*Session) *mcp.Server
+	sensitive []string
 	// origin identifies what runs, so that an answer given about one program does not pass to another.
 	origin [sha256.Size]byte
 	// place is nil until the entry's variables have been filled in.
@@ -50,6 +52,20 @@ func newServer(entry config.Server, ours bool) *server {
 	}
 	s.health = Health{Name: entry.Name, Transport: entry.Transport, State: Idle}
 	return s
+}
+
+func (s *server) builtIn() bool { return s.ours && s.extension == nil }
+
+// guards reports whether a tool, prompt or URI is one that its extension calls sensitive.
+func (s *server) guards(name string) bool {
+	return slices.ContainsFunc(s.sensitive, func(lead string) bool { return strings.HasPrefix(strings.ToLower(name), lead) })
+}
+
+func (s *server) where() *place {
+	if known := s.place.Load(); known != nil {
+		return known
+	}
+	return placeOf(s.entry)
 }
 
 // place is where a server reads the paths in its arguments from.
@@ -126,9 +142,13 @@ func (h *Host) Health() []Health {
 
 // transport resolves the entry afresh, so that a secret set since the last attempt is found.
 func (h *Host) transport(s *server, session *Session) (upstream.Transport, error) {
-	if s.extension != nil {
+	inProcess := s.extension
+	if s.builtIn() && session.builtIn != nil {
+		inProcess = func(*Session) *mcp.Server { return session.builtIn() }
+	}
+	if inProcess != nil {
 		return &upstream.Stdio{Serve: func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error {
-			return s.extension(session).Run(ctx, &mcp.IOTransport{Reader: in, Writer: out, MaxLineLength: -1})
+			return inProcess(session).Run(ctx, &mcp.IOTransport{Reader: in, Writer: out, MaxLineLength: -1})
 		}}, nil
 	}
 	entry, err := h.expand(s.entry)

@@ -9,6 +9,8 @@ import (
 	"sync"
 	"sync/atomic"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"rea/internal/bridge/wire"
 	"rea/internal/host/rpc"
 	"rea/internal/tool"
@@ -24,6 +26,10 @@ type Client struct {
 	Peer rpc.Peer
 	// Consent asks a person, if the client cannot elicit. With neither, a call that needs consent is refused.
 	Consent func(context.Context, Question) (Answer, error)
+	// Scope, if set, makes a call ask first when an argument is a path outside it.
+	Scope *Scope
+	// BuiltIn, if set, is the built-in server, run in this process and so not confined.
+	BuiltIn func() *mcp.Server
 }
 
 // Session is one client. It shares no connection with another.
@@ -33,7 +39,10 @@ type Session struct {
 	capabilities []byte
 	peer         rpc.Peer
 	consent      func(context.Context, Question) (Answer, error)
+	scope        *Scope
+	builtIn      func() *mcp.Server
 	links        []*link
+	waiting      waiting
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -62,7 +71,8 @@ type Request struct {
 // NewSession begins a session, which must be closed.
 func (h *Host) NewSession(client Client) *Session {
 	const maxClientName = 100
-	s := &Session{host: h, name: tool.Shorten(client.Name, maxClientName), consent: client.Consent, linked: map[string]*link{}}
+	s := &Session{host: h, name: tool.Shorten(client.Name, maxClientName), consent: client.Consent, scope: client.Scope, builtIn: client.BuiltIn, linked: map[string]*link{}}
+	s.waiting.turn = make(chan struct{}, 1)
 	s.peer = discreet{cmp.Or[rpc.Peer](client.Peer, nobody{}), &h.vault}
 	s.ctx, s.stop = context.WithCancel(h.ctx)
 	// Servers are offered only what the host can carry.
@@ -80,6 +90,12 @@ func (h *Host) NewSession(client Client) *Session {
 	}
 	return s
 }
+
+// Host returns the host that the session belongs to.
+func (s *Session) Host() *Host { return s.host }
+
+// Scope returns the client's scope, or nil if it may name any path.
+func (s *Session) Scope() *Scope { return s.scope }
 
 type nobody struct{}
 
@@ -236,9 +252,14 @@ func (s *Session) RootsChanged() {
 func (s *Session) Instructions() string {
 	var names []string
 	for _, l := range s.permitted() {
-		names = append(names, l.server.name.Offered)
+		if l.server.extension == nil {
+			names = append(names, l.server.name.Offered)
+		}
 	}
 	text := fmt.Sprintf("This host offers the servers %s as one. A tool is named server__tool; where a description names another tool, add that prefix. A call may need the user's consent.", strings.Join(names, ", "))
+	if len(s.host.options.Extensions) > 0 {
+		text += " Names that begin with rea_ have no prefix."
+	}
 	if s.host.options.Compact {
 		text += " Find tools with search_tools, read one's arguments with describe_tool, and run it with call_tool."
 	}

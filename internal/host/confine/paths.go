@@ -56,7 +56,7 @@ func (g Guard) leadsToSecret(text string) bool {
 	if text == "" || len(text) > maxPath || !g.Names && !strings.ContainsAny(text, `/\`) {
 		return false
 	}
-	text = locate(text)
+	text = Locate(text)
 	if filepath.IsAbs(text) {
 		return g.eitherReading(text)
 	}
@@ -103,8 +103,8 @@ func (g Guard) wouldBeHidden(folder os.FileInfo, name string) bool {
 	})
 }
 
-// locate reads a file URL or a ~ as a server would.
-func locate(text string) string {
+// Locate reads a file URL or a ~ as a server would.
+func Locate(text string) string {
 	if strings.HasPrefix(strings.ToLower(text[:min(5, len(text))]), "file:") {
 		if u, err := url.Parse(text); err == nil {
 			if text = u.Path; filepath.VolumeName(strings.TrimPrefix(text, "/")) != "" {

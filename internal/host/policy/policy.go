@@ -33,7 +33,11 @@ func (r Rule) String() string {
 }
 
 // Name is the name of a server or a tool: its own, and as the host offers it.
-type Name struct{ Own, Offered string }
+type Name struct {
+	Own, Offered string
+	// Bare marks a server of rea's own whose tools are offered with no prefix, and so are allowed by such a name.
+	Bare bool
+}
 
 func (n Name) matches(pattern string) bool { return glob(pattern, n.Own) || glob(pattern, n.Offered) }
 
@@ -80,7 +84,7 @@ func (p Policy) DeniesServer(server Name) bool {
 func (r Rule) Misses(servers []Name) bool {
 	serverPart, _, split := r.Split()
 	for _, server := range servers {
-		if r.Server != "" || server.matches(r.Pattern) || split && server.matches(serverPart) {
+		if r.Server != "" || server.matches(r.Pattern) || split && server.matches(serverPart) || server.Bare && !split && strings.HasPrefix(r.Pattern, "rea") {
 			return false
 		}
 	}
@@ -107,7 +111,7 @@ func (r Rule) matches(server, tool Name) bool {
 	}
 	// A restriction is read as widely as it can be; a permission is not, or a
 	// server could earn one by how it names a tool.
-	return r.Verdict != Allow && (tool.matches(r.Pattern) || glob(r.Pattern, server.Own+"."+tool.Own) || glob(r.Pattern, server.Offered+"__"+tool.Offered))
+	return server.Bare && tool.matches(r.Pattern) || r.Verdict != Allow && (tool.matches(r.Pattern) || glob(r.Pattern, server.Own+"."+tool.Own) || glob(r.Pattern, server.Offered+"__"+tool.Offered))
 }
 
 // weight orders matching rules: by the tool's part of the pattern, and then the server's.
@@ -126,7 +130,7 @@ func (r Rule) weight(server, tool Name) int {
 	switch {
 	case r.Verdict == Ask:
 		return weight + 1
-	case toolPart == tool.Offered && serverPart == server.Offered:
+	case toolPart == tool.Offered && (serverPart == server.Offered || server.Bare && serverPart == ""):
 		return 1 << 30
 	}
 	return weight

@@ -23,7 +23,7 @@ func TestJudge(t *testing.T) {
 				p = append(p, Rule{Verdict: Verdict(verdict), Pattern: pattern})
 			}
 		}
-		if got, _ := p.Judge(Name{"files", "files"}, Name{"write_file", "write_file"}); got.Verdict != c.want {
+		if got, _ := p.Judge(Name{Own: "files", Offered: "files"}, Name{Own: "write_file", Offered: "write_file"}); got.Verdict != c.want {
 			t.Errorf("%s: %q, want %q", c.rules, got.Verdict, c.want)
 		}
 	}
@@ -31,7 +31,7 @@ func TestJudge(t *testing.T) {
 
 func TestDeniesServer(t *testing.T) {
 	for pattern, want := range map[string]bool{"files": true, "files__*": true, "files.*": true, "*": true, "*__*": true, "files__w*": false, "*write*": false} {
-		if got := (Policy{{Verdict: Deny, Pattern: pattern}}).DeniesServer(Name{"files", "files"}); got != want {
+		if got := (Policy{{Verdict: Deny, Pattern: pattern}}).DeniesServer(Name{Own: "files", Offered: "files"}); got != want {
 			t.Errorf("%s: %v", pattern, got)
 		}
 	}

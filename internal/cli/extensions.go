@@ -1,0 +1,8 @@
+package cli
+
+import "rea/internal/host"
+
+// extensions are the parts of rea that every host offers beside the built-in server.
+func extensions() []host.Extension {
+	return []host.Extension{}
+}

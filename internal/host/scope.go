@@ -1,0 +1,113 @@
+package host
+
+import (
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+
+	"rea/internal/bridge/wire"
+	"rea/internal/files"
+	"rea/internal/host/confine"
+)
+
+// Scope is the files and folders that a person has named. A model that a
+// target's text has steered can reach no other without that person's consent.
+// It is safe for concurrent use.
+type Scope struct {
+	mu    sync.Mutex
+	named []string // absolute
+	real  []string // the same, as their links led when they were named
+}
+
+// NewScope returns a scope of these files and folders.
+func NewScope(paths ...string) *Scope {
+	s := new(Scope)
+	s.Add(paths...)
+	return s
+}
+
+// Add widens the scope. A folder brings all that is below it, and an archive its members.
+func (s *Scope) Add(paths ...string) {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, path := range paths {
+		if abs, err := files.Abs(path); path != "" && err == nil && !slices.Contains(s.named, abs) {
+			if real, ok := confine.Resolve(abs); ok {
+				s.named, s.real = append(s.named, abs), append(s.real, real)
+			}
+		}
+	}
+}
+
+// Paths returns what was named, as absolute paths.
+func (s *Scope) Paths() []string {
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	return slices.Clone(s.named)
+}
+
+// Holds reports whether a path leads into the scope, however its links and its ".." are read.
+func (s *Scope) Holds(path string) bool { return s.holdsFrom("", path) }
+
+func (s *Scope) holdsFrom(dir, path string) bool {
+	if path = confine.Locate(path); !filepath.IsAbs(path) {
+		dir, _ = filepath.Abs(dir) // "" holds nothing
+		path = dir + string(filepath.Separator) + path
+	}
+	s.mu.Lock()
+	defer s.mu.Unlock()
+	for _, reading := range [...]string{path, filepath.Clean(path)} {
+		real, ok := confine.Resolve(reading)
+		if !ok || !slices.ContainsFunc(s.real, func(root string) bool { return confine.Within(root, real) }) {
+			return false
+		}
+	}
+	return true
+}
+
+// outside returns the paths in a call's arguments that the session's scope does not hold.
+func (l *link) outside(tool string, arguments []byte) (paths []string) {
+	scope, place := l.session.scope, l.server.where()
+	if scope == nil || place.remote {
+		return nil
+	}
+	folders := append([]string{place.dir}, place.folders...)
+	var visit func(key string, value []byte)
+	visit = func(key string, value []byte) {
+		for name, member := range wire.Members(value) {
+			visit(string(name), member)
+		}
+		for element := range wire.Elements(value) {
+			visit(key, element)
+		}
+		text := wire.Text(value)
+		if text == "" || slices.Contains(paths, text) {
+			return
+		}
+		isPath := confine.NamesFile(key) || confine.LooksLikePath(text, folders)
+		if l.server.builtIn() {
+			isPath = ownPathArgument(tool, key, text)
+		}
+		if isPath && slices.ContainsFunc(folders, func(dir string) bool { return !scope.holdsFrom(dir, text) }) {
+			paths = append(paths, text)
+		}
+	}
+	visit("", arguments)
+	return paths
+}
+
+// ownPathArgument goes by an argument's name alone, since to search a binary for "/etc/passwd" reads no such file.
+func ownPathArgument(tool, key, text string) bool {
+	switch key {
+	case "logical_paths", "source_paths", "left_module_path", "right_module_path", "expected_server_path":
+		return false // they are within the target, or only compared
+	case "path":
+		return tool != "inspect_analysis_view"
+	case "url":
+		return confine.Locate(text) != text
+	case "reference", "executable":
+		return true
+	}
+	return slices.Contains([]string{"path", "paths", "root", "directory"}, key[strings.LastIndexByte(key, '_')+1:])
+}
