@@ -4,9 +4,10 @@ import (
 	"bytes"
 	"errors"
 	"io"
-	"os"
 	"sync"
 	"sync/atomic"
+
+	"rea/internal/files"
 )
 
 const (
@@ -22,34 +23,16 @@ type scratch struct {
 	memory atomic.Int64
 
 	mu      sync.Mutex
-	shared  *tempFile // small copies past the memory limit share one descriptor
+	shared  *files.Scratch // small copies past the memory limit share one descriptor
 	used    int64
 	closers []io.Closer
-}
-
-// tempFile is removed at once where the system allows it, so that not even a killed process leaves it.
-type tempFile struct{ *os.File }
-
-func newTempFile() (*tempFile, error) {
-	file, err := os.CreateTemp("", "rea-scratch-")
-	if err != nil {
-		return nil, err
-	}
-	_ = os.Remove(file.Name()) // Windows refuses, and Close tries again
-	return &tempFile{file}, nil
-}
-
-func (t *tempFile) Close() error {
-	err := t.File.Close()
-	_ = os.Remove(t.Name())
-	return err
 }
 
 // blob is one copy. It is written, then read, then closed.
 type blob struct {
 	scratch *scratch
 	data    []byte
-	file    *tempFile
+	file    *files.Scratch
 	size    int64
 }
 
@@ -61,7 +44,7 @@ func (b *blob) Write(p []byte) (n int, err error) {
 		return len(p), nil
 	}
 	if b.file == nil {
-		if b.file, err = newTempFile(); err != nil {
+		if b.file, err = files.NewScratch("rea-scratch-"); err != nil {
 			return 0, err
 		}
 		if _, err = b.file.Write(b.data); err != nil {
@@ -97,7 +80,7 @@ func (b *blob) keep() (*io.SectionReader, error) {
 	defer s.mu.Unlock()
 	defer b.forget()
 	if s.shared == nil {
-		file, err := newTempFile()
+		file, err := files.NewScratch("rea-scratch-")
 		if err != nil {
 			return nil, err
 		}

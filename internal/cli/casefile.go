@@ -63,10 +63,10 @@ func (c *console) caseSource(argument string) evidence.Source {
 
 // fullID completes the id of a record or an unknown, if only one starts so.
 func (c *console) fullID(start string) string {
-	var ids []string
-	for _, header := range c.session.Ledger.Headers() {
-		ids = append(ids, header.EvidenceID)
+	if id, ok := c.session.Ledger.Complete(start); ok {
+		return id
 	}
+	var ids []string
 	for _, u := range c.session.Ledger.Unknowns() {
 		ids = append(ids, u.ID)
 	}

@@ -18,25 +18,29 @@ import (
 // MaxFileBytes bounds a bundle or snapshot file.
 const MaxFileBytes = 8 << 30
 
+func bundleKeys() []string { return append(manifestNames(), "records", "unknowns") }
+
 // WriteBundle streams the ledger as a canonical bundle, and returns the
 // numbers of records and of revisions of unknowns in it.
 func (l *Ledger) WriteBundle(w io.Writer) (records, unknowns int, err error) {
 	l.mu.RLock()
 	defer l.mu.RUnlock()
-	entries := l.sorted()
-	lists, err := manifests(entries)
+	lists, err := l.manifests()
 	if err != nil {
 		return 0, 0, err
 	}
 	out := bufio.NewWriter(w) // keeps its first error for Flush
 	fmt.Fprintf(out, `{"artifacts":%s,"captures":%s,"environments":%s,"providers":%s,"records":[`,
 		lists.Get("artifacts"), lists.Get("captures"), lists.Get("environments"), lists.Get("providers"))
-	for i, e := range entries {
-		data, err := l.read(e)
+	for e, err := range l.sorted() {
 		if err != nil {
 			return 0, 0, err
 		}
-		if i > 0 {
+		data, err := l.spill.record(e)
+		if err != nil {
+			return 0, 0, err
+		}
+		if records++; records > 1 {
 			_ = out.WriteByte(',')
 		}
 		if _, err := out.Write(data); err != nil {
@@ -48,7 +52,7 @@ func (l *Ledger) WriteBundle(w io.Writer) (records, unknowns int, err error) {
 		revisions[i] = u.JSON
 	}
 	fmt.Fprintf(out, `],"scenarios":%s,"unknowns":%s}`, lists.Get("scenarios"), tool.Array(revisions))
-	return len(entries), len(revisions), out.Flush()
+	return records, len(revisions), out.Flush()
 }
 
 // DecodeFile gives read the one JSON value in the file at path. what names
@@ -116,12 +120,12 @@ func (l *Ledger) ReadBundle(ctx context.Context, d *jsontext.Decoder) error {
 	if err != nil {
 		return err
 	}
-	for _, name := range append(manifestNames(), "records", "unknowns") {
+	for _, name := range bundleKeys() {
 		if _, ok := given[name]; !ok {
 			return fmt.Errorf("the key %q is missing", name)
 		}
 	}
-	lists, err := manifests(l.sorted())
+	lists, err := l.manifests()
 	for _, list := range lists {
 		if !bytes.Equal(given[list.Name], list.Value) {
 			return corrupt("the bundle's %s do not match its records", list.Name)
@@ -141,7 +145,7 @@ func (l *Ledger) readRecords(ctx context.Context, d *jsontext.Decoder) error {
 			return corrupt("the record %s is repeated or out of order", r.ID)
 		}
 		previous = r.ID
-		tool.Report(ctx, "verifying records: %d", len(l.entries))
+		tool.Report(ctx, "verifying records: %d", l.records())
 		_, err = l.Add(r)
 		return errors.Join(err, ctx.Err())
 	})

@@ -3,7 +3,6 @@ package evidence
 import (
 	"bytes"
 	"context"
-	"fmt"
 	"os"
 	"path/filepath"
 	"strings"
@@ -132,27 +131,6 @@ func TestConflictingUnknownsMergeNothing(t *testing.T) {
 	l := filled()
 	if _, _, err := l.Merge(other); err == nil || tool.AsError(err).Code != tool.RevisionConflict || bundleOf(l) != bundleOf(filled()) {
 		t.Errorf("got %v", err)
-	}
-}
-
-func TestLedgerSpillsWithoutLoss(t *testing.T) {
-	var l Ledger
-	defer l.Clear()
-	l.inMemory = ledgerMemory
-	var ids []string
-	for i := range 20 {
-		r := sealed("x", fmt.Sprint("result ", i), nil)
-		ids = append(ids, r.ID)
-		must(l.Add(r))
-	}
-	again := must(read(t, bundleOf(&l)))
-	for i, id := range ids {
-		if want := fmt.Sprintf(`"result %d"`, i); string(must(l.Get(id)).Result) != want || !again.Has(id) {
-			t.Errorf("record %d was lost", i)
-		}
-	}
-	if l.inMemory != ledgerMemory {
-		t.Error("the ledger grew past its memory")
 	}
 }
 

@@ -61,13 +61,15 @@ func manifestNames() []string {
 	return []string{"artifacts", "captures", "environments", "providers", "scenarios"}
 }
 
-// manifests derives those arrays, in canonical form, from entries sorted by id.
-func manifests(entries []*entry) (tool.Object, error) {
+// manifests derives those arrays, in canonical form, from the records. The caller holds the lock.
+func (l *Ledger) manifests() (tool.Object, error) {
 	artifacts, environments, providers := distinct{}, distinct{}, distinct{}
 	var scenarios []scenarioEntry
 	var captures []captureEntry
-	for _, e := range entries {
-		h := &e.header
+	for h, err := range inBatches(Header.id, l.headersFrom) {
+		if err != nil {
+			return nil, err
+		}
 		providers.add(h.Provider)
 		if s := h.Subject; s != nil {
 			artifacts.add(artifactEntry{s.Digest, s.Format, s.Architecture})

@@ -3,6 +3,8 @@ package evidence
 import (
 	"context"
 	"errors"
+	"io"
+	"slices"
 
 	"github.com/go-json-experiment/json"
 	"github.com/go-json-experiment/json/jsontext"
@@ -91,9 +93,14 @@ func readFile(ctx context.Context, path, id string) (*Record, error) {
 		return nil, err
 	}
 	var r *Record
+	var bundle Ledger
+	defer bundle.Clear()
 	err = DecodeFile(path, "an Evidence record or bundle", func(d *jsontext.Decoder) error {
+		if holdsBundle(path) {
+			return bundle.ReadBundle(ctx, d)
+		}
 		value, err := d.ReadValue()
-		if err == nil && tool.Members(value).Get("records") == nil {
+		if err == nil {
 			r, err = Parse(value)
 		}
 		return err
@@ -101,22 +108,24 @@ func readFile(ctx context.Context, path, id string) (*Record, error) {
 	if err != nil || r != nil && (id == "" || id == r.ID) {
 		return r, err
 	}
-	notThere := tool.Errorf(tool.EvidenceIntegrityMismatch, "Give the evidence_id of a record in the file; `rea inspect-evidence-bundle` lists them.",
+	if only, ok := bundle.Complete(""); ok && id == "" {
+		id = only
+	}
+	if bundle.Has(id) {
+		return bundle.Get(id)
+	}
+	return nil, tool.Errorf(tool.EvidenceIntegrityMismatch, "Give the evidence_id of a record in the file; `rea inspect-evidence-bundle` lists them.",
 		"%s holds no record with the evidence_id %.80q", path, id).
 		With(ReferenceDetails{EvidenceID: id, Reason: "missing", Expected: "a record in the file"})
-	if r != nil {
-		return nil, notThere
-	}
-	bundle, err := ReadBundleFile(ctx, path)
-	if err != nil {
-		return nil, err
-	}
-	defer bundle.Clear()
-	if headers := bundle.Headers(); id == "" && len(headers) == 1 {
-		id = headers[0].EvidenceID
-	}
-	if !bundle.Has(id) {
-		return nil, notThere
-	}
-	return bundle.Get(id)
+}
+
+// holdsBundle goes by the file's first key, which a bundle never shares with a record.
+func holdsBundle(path string) (bundle bool) {
+	_ = DecodeFile(path, "", func(d *jsontext.Decoder) error { // a file that fails here fails when it is read
+		return ReadObject(d, func(name string) error {
+			bundle = slices.Contains(bundleKeys(), name)
+			return io.EOF
+		})
+	})
+	return bundle
 }

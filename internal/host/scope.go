@@ -73,13 +73,13 @@ func (l *link) outside(tool string, arguments []byte) (paths []string) {
 		return nil
 	}
 	folders := append([]string{place.dir}, place.folders...)
-	var visit func(key string, value []byte)
-	visit = func(key string, value []byte) {
+	var visit func(parent, key string, value []byte)
+	visit = func(parent, key string, value []byte) {
 		for name, member := range wire.Members(value) {
-			visit(string(name), member)
+			visit(key, string(name), member)
 		}
 		for element := range wire.Elements(value) {
-			visit(key, element)
+			visit(parent, key, element)
 		}
 		text := wire.Text(value)
 		if text == "" || slices.Contains(paths, text) {
@@ -87,23 +87,23 @@ func (l *link) outside(tool string, arguments []byte) (paths []string) {
 		}
 		isPath := confine.NamesFile(key) || confine.LooksLikePath(text, folders)
 		if l.server.builtIn() {
-			isPath = ownPathArgument(tool, key, text)
+			isPath = ownPathArgument(tool, parent, key, text)
 		}
 		if isPath && slices.ContainsFunc(folders, func(dir string) bool { return !scope.holdsFrom(dir, text) }) {
 			paths = append(paths, text)
 		}
 	}
-	visit("", arguments)
+	visit("", "", arguments)
 	return paths
 }
 
 // ownPathArgument goes by an argument's name alone, since to search a binary for "/etc/passwd" reads no such file.
-func ownPathArgument(tool, key, text string) bool {
+func ownPathArgument(tool, parent, key, text string) bool {
 	switch key {
 	case "logical_paths", "source_paths", "left_module_path", "right_module_path", "expected_server_path":
 		return false // they are within the target, or only compared
 	case "path":
-		return tool != "inspect_analysis_view"
+		return tool != "inspect_analysis_view" || parent == "source" // elsewhere it names a member of the Evidence
 	case "url":
 		return confine.Locate(text) != text
 	case "reference", "executable":

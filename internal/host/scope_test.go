@@ -78,7 +78,7 @@ func TestAPathOutsideTheScopeAsksWhateverTheRules(t *testing.T) {
 	h := openWith(t, policy.Policy{{Verdict: policy.Allow, Pattern: "*"}}, Extension{Name: "x", New: func(*Session) *mcp.Server { return echoing("copy") }})
 	var answer Answer
 	var asked []Question
-	client := Client{Scope: tree(t), BuiltIn: func() *mcp.Server { return echoing("open_binary") }, Consent: func(_ context.Context, q Question) (Answer, error) {
+	client := Client{Scope: tree(t), BuiltIn: func() *mcp.Server { return echoing("open_binary", "inspect_analysis_view") }, Consent: func(_ context.Context, q Question) (Answer, error) {
 		asked = append(asked, q)
 		return answer, nil
 	}}
@@ -95,6 +95,8 @@ func TestAPathOutsideTheScopeAsksWhateverTheRules(t *testing.T) {
 		{"rea__open_binary", `{"path":"secret"}`, Answer{Allow: true, Remember: true}, true},
 		{"rea__open_binary", `{"path":"secret"}`, Answer{}, false},
 		{"rea__open_binary", `{"path":"other"}`, Answer{}, true},
+		{"rea__inspect_analysis_view", `{"source":{"kind":"evidence-file","path":"other/a.json"}}`, Answer{}, true},
+		{"rea__inspect_analysis_view", `{"view":{"selector":{"path":"/main.js"}}}`, Answer{}, false},
 		{"copy", `{"from":"named/file","note":"some words"}`, Answer{}, false},
 		{"copy", `{"from":["other/deep/file"]}`, Answer{}, true},
 		{"copy", `{"to":{"fileName":"new"}}`, Answer{}, true},

@@ -61,7 +61,10 @@ func (d *BundleDiff) add(c Change) {
 func CompareBundles(ctx context.Context, left, right *evidence.Ledger) (*BundleDiff, error) {
 	ledgers, groups := [2]*evidence.Ledger{left, right}, map[string][2][]evidence.Header{}
 	for side, ledger := range ledgers {
-		for _, header := range ledger.Headers() {
+		for header, err := range ledger.Headers() {
+			if err != nil {
+				return nil, err
+			}
 			record, err := ledger.Get(header.EvidenceID)
 			if err = cmp.Or(ctx.Err(), err); err != nil {
 				return nil, err

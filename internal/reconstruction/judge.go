@@ -47,7 +47,10 @@ type comparison struct {
 // NewJudge reads the ledger's comparisons and open questions.
 func NewJudge(ctx context.Context, ledger *evidence.Ledger) (*Judge, error) {
 	j := &Judge{ledger: ledger, unknowns: Latest(ledger), flaws: map[string]string{}}
-	for _, header := range ledger.Headers() {
+	for header, err := range ledger.Headers() {
+		if err != nil {
+			return nil, err
+		}
 		if !IsComparison(header.Operation) {
 			continue
 		}

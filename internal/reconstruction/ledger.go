@@ -127,7 +127,10 @@ func (j *Judge) derive(ctx context.Context, plan Plan) (obligations []Obligation
 		left, right := sidesOf(c.Record)
 		original[left], rebuilt[right] = true, true
 	}
-	for _, header := range j.ledger.Headers() {
+	for header, err := range j.ledger.Headers() {
+		if err != nil {
+			return nil, err
+		}
 		id, subject := header.EvidenceID, subjectOf(header.Subject)
 		ofRebuild := !original[id] && (rebuilt[id] || plan.Original == "" && plan.Reconstruction != "" && strings.EqualFold(subject, plan.Reconstruction))
 		if ofRebuild || plan.Original != "" && !strings.EqualFold(subject, plan.Original) {

@@ -14,6 +14,16 @@ type Paging struct {
 	Limit  *int `json:"limit,omitzero" min:"1" doc:"Most items to return. Without it, 200, or as many as fit in 40 KB."`
 }
 
+func (p Paging) limit() int {
+	if p.Limit != nil {
+		return *p.Limit
+	}
+	return DefaultLimit
+}
+
+// Covers reports whether the item at this index can be on the page.
+func (p Paging) Covers(index int) bool { return index >= p.Offset && index-p.Offset < p.limit() }
+
 // Page is a part of a list.
 type Page[T any] struct {
 	Items      []T  `json:"items"`
@@ -24,12 +34,8 @@ type Page[T any] struct {
 // Paginate builds the requested page of a list of total items, calling item
 // only for those on it.
 func Paginate[T any](p Paging, total int, item func(i int) T) Page[T] {
-	limit := DefaultLimit
-	if p.Limit != nil {
-		limit = *p.Limit
-	}
 	start := min(p.Offset, total)
-	end := start + min(limit, total-start)
+	end := start + min(p.limit(), total-start)
 	page := Page[T]{Items: make([]T, 0, end-start), Total: total}
 	size := 0
 	for i := start; i < end; i++ {

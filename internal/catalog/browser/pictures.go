@@ -120,8 +120,8 @@ func (p *PictureSource) read(ctx context.Context, call *define.Call, argument, s
 
 // screenshotOf finds the record of this session that a picture came from.
 func screenshotOf(call *define.Call, picture *browser.Picture) (evidence.Source, bool) {
-	for _, header := range call.Session.Ledger.Headers() {
-		if header.Operation != Screenshot {
+	for header, err := range call.Session.Ledger.Headers() {
+		if err != nil || header.Operation != Screenshot {
 			continue
 		}
 		var shot browser.Screenshot

@@ -82,9 +82,9 @@ func retained(call *define.Call, value jsontext.Value, operations []string) (evi
 	if err != nil {
 		return evidence.Source{}, false
 	}
-	for _, header := range call.Session.Ledger.Headers() {
+	for header, err := range call.Session.Ledger.Headers() {
 		for _, operation := range operations {
-			if header.Operation != operation || header.Bytes < len(canonical) {
+			if err != nil || header.Operation != operation || header.Bytes < len(canonical) {
 				continue
 			}
 			if record, err := call.Session.Ledger.Get(header.EvidenceID); err == nil && bytes.Equal(record.Result, canonical) {

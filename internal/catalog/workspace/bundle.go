@@ -5,7 +5,6 @@ import (
 	"context"
 	"io"
 	"reflect"
-	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -17,6 +16,9 @@ import (
 	"rea/internal/tool"
 	"rea/internal/tool/schema"
 )
+
+// maxInlineBundleBytes bounds a bundle that is built in memory; an exported one is streamed.
+const maxInlineBundleBytes = 256 << 20
 
 // BundleArguments are the arguments of get_evidence_bundle.
 type BundleArguments struct {
@@ -81,10 +83,15 @@ func getEvidenceBundle() *define.Tool {
 	}, func(_ context.Context, call *define.Call, in BundleArguments) (BundleResult, error) {
 		ledger := &call.Session.Ledger
 		if in.Detail == "summary" {
-			return BundleResult{BundleSummary: summarize(ledger, in)}, nil
+			summary, err := summarize(ledger, in)
+			return BundleResult{BundleSummary: summary}, err
 		}
 		if in.Filters != nil || in.Paging != (tool.Paging{}) {
 			return BundleResult{}, tool.BadArgument("detail", "Set detail to summary.", "a complete bundle cannot be filtered or paged")
+		}
+		if size := ledger.Bytes(); size > maxInlineBundleBytes {
+			return BundleResult{}, tool.Errorf(tool.ResourceConstraint, "Write it to a file with export_evidence_bundle, or set detail to summary.",
+				"the retained Evidence has %d bytes, and a bundle in a reply has at most %d", size, maxInlineBundleBytes)
 		}
 		var bundle bytes.Buffer
 		_, _, err := ledger.WriteBundle(&bundle)
@@ -92,15 +99,27 @@ func getEvidenceBundle() *define.Tool {
 	})
 }
 
-func summarize(ledger *evidence.Ledger, in BundleArguments) *BundleSummary {
+func summarize(ledger *evidence.Ledger, in BundleArguments) (*BundleSummary, error) {
 	summary := &BundleSummary{Kind: "evidence-bundle-summary"}
 	if in.Filters != nil {
 		summary.Filters = *in.Filters
 	}
 	summary.TotalRetainedRecords, summary.UnknownRevisions = ledger.Len()
-	page := tool.PageOf(in.Paging, slices.DeleteFunc(ledger.Headers(), func(h evidence.Header) bool { return !summary.Filters.match(h) }))
-	summary.Records, summary.MatchingRecords, summary.NextOffset = page.Items, page.Total, page.NextOffset
-	return summary
+	var wanted []evidence.Header
+	for header, err := range ledger.Headers() {
+		if err != nil {
+			return nil, err
+		}
+		if summary.Filters.match(header) {
+			if in.Covers(summary.MatchingRecords) {
+				wanted = append(wanted, header)
+			}
+			summary.MatchingRecords++
+		}
+	}
+	page := tool.Paginate(in.Paging, summary.MatchingRecords, func(i int) evidence.Header { return wanted[i-in.Offset] })
+	summary.Records, summary.NextOffset = page.Items, page.NextOffset
+	return summary, nil
 }
 
 // ExportArguments are the arguments of export_evidence_bundle.
