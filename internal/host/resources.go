@@ -25,6 +25,14 @@ func (s *Session) locate(ctx context.Context, uri string) (*link, string, error)
 			}
 		}
 	}
+	if strings.HasPrefix(uri, "rea://") { // an extension's needs no other server to start
+		for _, l := range s.permitted() {
+			if l.server.extension != nil {
+				_, _ = l.current(ctx, resources) // one that fails has none
+				_, _ = l.current(ctx, templates)
+			}
+		}
+	}
 	for _, wait := range [...]bool{false, true} {
 		if wait {
 			s.await(ctx, resources)
