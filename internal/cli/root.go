@@ -45,7 +45,8 @@ func group(id string, commands ...*cobra.Command) []*cobra.Command {
 	return commands
 }
 
-func newRoot() *cobra.Command {
+// Root returns the tree of commands.
+func Root() *cobra.Command {
 	root := &cobra.Command{
 		Use:           "rea",
 		Short:         "Reverse engineer anything",
@@ -97,7 +98,7 @@ func Main(args []string) int {
 	if os.Getenv("REA_LOG_LEVEL") == "debug" {
 		slog.SetLogLoggerLevel(slog.LevelDebug)
 	}
-	root := newRoot()
+	root := Root()
 	root.SetArgs(respell(args))
 	started := false // until a command's own code runs, every error is cobra's verdict on the usage
 	markStart(root, &started)
