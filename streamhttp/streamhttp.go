@@ -49,6 +49,9 @@ type Options struct {
 	// Routes are served beside [Path], behind the same Host, Origin, token and
 	// size checks. The keys are [http.ServeMux] patterns, such as "GET /status".
 	Routes map[string]http.Handler
+	// Wrap, if set, stands in front of every check. It can add headers or checks,
+	// and what it serves itself, such as a page that needs no token, gets none of ours.
+	Wrap func(checked http.Handler) http.Handler
 
 	// Token, if set, must come with every request as a bearer token.
 	Token string
@@ -125,10 +128,11 @@ func Serve(ctx context.Context, o Options) (*Listener, error) {
 		url: httpguard.URL("http", o.Host, bound, Path), endpoint: newEndpoint(server, o),
 		closing: make(chan struct{}, 1), closeServer: o.CloseServer,
 	}
-	l.server = httpguard.Serve(socket, httpguard.ServerOptions{
-		Handler: &router{guard: httpguard.New(policy), endpoint: l.endpoint, routes: routes, maxBody: o.MaxBodyBytes, log: o.Logger},
-		Log:     o.Logger, OnError: o.OnError,
-	})
+	var handler http.Handler = &router{guard: httpguard.New(policy), endpoint: l.endpoint, routes: routes, maxBody: o.MaxBodyBytes, log: o.Logger}
+	if o.Wrap != nil {
+		handler = o.Wrap(handler)
+	}
+	l.server = httpguard.Serve(socket, httpguard.ServerOptions{Handler: handler, Log: o.Logger, OnError: o.OnError})
 	announcement := slog.NewRecord(time.Now(), slog.LevelInfo, "listening", 0)
 	announcement.Add("url", l.url, "host", bound.Addr().String(), "port", bound.Port())
 	_ = o.Logger.Handler().Handle(ctx, announcement) // a broken log is no reason to stop

@@ -83,14 +83,19 @@ func withEvidenceOutput(cmd *cobra.Command) *cobra.Command {
 
 // withTarget adds the flags that open reads.
 func withTarget(cmd *cobra.Command) *cobra.Command {
+	cmd.Flags().String("snapshot", "", "restore Evidence and annotations from `FILE` if it exists, and save them there afterwards")
+	return withOpening(withEvidenceOutput(cmd))
+}
+
+// withOpening adds the flags that say how a file is loaded.
+func withOpening(cmd *cobra.Command) *cobra.Command {
 	flags := cmd.Flags()
 	flags.String("provider", "", "the engine: auto or a provider's `ID` (default $REA_ANALYSIS_PROVIDER, or auto)")
 	flags.String("arch", "", "the `ARCH` of a raw image, or the slice of a universal file: x86_64, x86, arm64, ...")
 	flags.Bool("raw", false, "the file is machine code with no header; needs --arch")
 	flags.String("base", "", "the `ADDRESS` that a raw image is loaded at (default 0x0)")
 	flags.String("entry", "", "the `ADDRESS` that a raw image starts at (default its base)")
-	flags.String("snapshot", "", "restore Evidence and annotations from `FILE` if it exists, and save them there afterwards")
-	return withIntegrityPolicy(withEvidenceOutput(cmd))
+	return withIntegrityPolicy(cmd)
 }
 
 // targetCommand is command for one whose first argument is the file to open. work gets the others.
@@ -119,6 +124,12 @@ func (c *console) openBinary(path string) error {
 }
 
 func (c *console) open(path string) error {
+	_, err := c.call("open_binary", c.opening(path))
+	return err
+}
+
+// opening reads the flags of withTarget.
+func (c *console) opening(path string) workspace.OpenArguments {
 	in := workspace.OpenArguments{Path: path, ProviderID: c.flag("provider"), Architecture: c.flag("arch"), BaseAddress: c.flag("base"), EntryPoint: c.flag("entry")}
 	in.IntegrityPolicy = c.flag("integrity-policy")
 	if c.flag("raw") == "true" {
@@ -127,8 +138,7 @@ func (c *console) open(path string) error {
 	if _, err := os.Stat(c.flag("snapshot")); err == nil {
 		in.SnapshotPath = c.flag("snapshot")
 	}
-	_, err := c.call("open_binary", in)
-	return err
+	return in
 }
 
 // keep writes the files that the flags ask for.

@@ -22,7 +22,7 @@ import (
 // commands is the one list of commands.
 func commands() []*cobra.Command {
 	return slices.Concat(
-		group("explore", analyzeCommand(), functionsCommand(), functionCommand(), decompileCommand(), instructionsCommand(), stringsCommand(), searchCommand(),
+		group("explore", analyzeCommand(), uiCommand(), functionsCommand(), functionCommand(), decompileCommand(), instructionsCommand(), stringsCommand(), searchCommand(),
 			xrefsCommand(), traceCommand(), diffCommand(), callGraphCommand(), cfgCommand(), valuesCommand(), annotateCommand(), renameCommand(), commentCommand(),
 			toolCommand("compare_functions"), layoutCommand(), readBytesCommand(), searchBytesCommand(), fileOffsetCommand()),
 		group("apple", appleCommands()...),

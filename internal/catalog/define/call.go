@@ -50,7 +50,7 @@ type Call struct {
 	Parameters  any
 	Attachments []Attachment
 
-	summary bool
+	summary, transient bool
 }
 
 // About makes target the subject of the Evidence.

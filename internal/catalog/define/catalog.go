@@ -23,6 +23,7 @@ type Catalog struct {
 	Tools    []*Tool
 	whole    *Catalog // before any was left out
 	digest   atomic.Pointer[string]
+	watcher  Watcher
 }
 
 // NewCatalog offers every tool of the families.
@@ -65,6 +66,14 @@ func (c *Catalog) Select(list string) (*Catalog, error) {
 		}
 	}
 	return selected, nil
+}
+
+// Watcher is called as a call begins. What it returns is called at the end, with the reply if there is one.
+type Watcher func(*Tool) (ended func(*Reply))
+
+// Watched returns the same tools, with a watcher of their calls.
+func (c *Catalog) Watched(watcher Watcher) *Catalog {
+	return &Catalog{Families: c.Families, Tools: c.Tools, whole: c.whole, watcher: watcher}
 }
 
 // Find returns the tool on offer called name, or nil.

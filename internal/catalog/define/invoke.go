@@ -21,6 +21,8 @@ type Request struct {
 	Tool      string
 	Arguments jsontext.Value
 	Client    Client
+	// Transient keeps the answer out of the ledger, unless it is a summary, whose parts are read from there.
+	Transient bool
 }
 
 // Reply is a tool's answer.
@@ -50,11 +52,15 @@ func (c *Catalog) Invoke(ctx context.Context, s *session.Session, request Reques
 	if t == nil {
 		return nil, c.unknown(request.Tool)
 	}
+	if c.watcher != nil {
+		ended := c.watcher(t)
+		defer func() { ended(reply) }()
+	}
 	arguments, err := t.check(request.Arguments)
 	if err != nil {
 		return nil, err
 	}
-	call := &Call{Session: s, Catalog: c, Client: request.Client, Record: NewRecord(t.Name)}
+	call := &Call{Session: s, Catalog: c, Client: request.Client, Record: NewRecord(t.Name), transient: request.Transient}
 	if t.Needs != tool.NeedsNothing {
 		var release func()
 		if call.Target, release, err = s.Use(ctx); err != nil {
@@ -164,6 +170,10 @@ func (t *Tool) finish(ctx context.Context, call *Call, arguments jsontext.Value,
 	// A cancelled question leaves no record. A change that was made keeps its own.
 	if err := ctx.Err(); err != nil && t.Effects == (tool.Effects{RecordsEvidence: true}) {
 		return nil, err
+	}
+	if call.transient && !call.summary {
+		reply.JSON, err = call.Record.JSON()
+		return reply, err
 	}
 	reply.Record = &call.Record
 	if reply.JSON, err = call.Session.Ledger.Add(reply.Record); err != nil || !call.summary {
