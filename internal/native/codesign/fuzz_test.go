@@ -1,0 +1,22 @@
+package codesign
+
+import (
+	"strings"
+	"testing"
+)
+
+// FuzzBlobs reads the small parts of a signature: BER, as entitlements and as a signer, and a compiled requirement.
+func FuzzBlobs(f *testing.F) {
+	f.Add([]byte("\x70\x1b\x02\x01\x01\xb0\x16\x30\x06\x0c\x01a\x01\x01\xff\x30\x0c\x0c\x01b\x30\x07\x0c\x02<&\x02\x01\x07"))
+	f.Add([]byte("\x30\x80\x06\x09\x2a\x86\x48\x86\xf7\x0d\x01\x07\x02\xa0\x80\x30\x80\x02\x01\x01\x31\x00\x30\x00\xa0\x00\x31\x02\x30\x00\x00\x00\x00\x00\x00\x00"))
+	f.Add([]byte("\x00\x00\x00\x06\x00\x00\x00\x02\x00\x00\x00\x01a\x00\x00\x00\x00\x00\x00\x0e\x00\x00\x00\x01\x00\x00\x00\x02\x2a\x86\x00\x00\x00\x00\x00\x00"))
+	f.Fuzz(func(t *testing.T, data []byte) {
+		var s Signature
+		s.readEntitlements(nil, data)
+		s.readSigner(data)
+		r := requirement{rest: data}
+		if text := r.expression(opOr, 0); !r.bad && strings.TrimSpace(text) == "" {
+			t.Errorf("%x is a requirement that says nothing", data)
+		}
+	})
+}
