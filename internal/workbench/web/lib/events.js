@@ -1,0 +1,64 @@
+// The session as the server tells it, kept current by its one stream of events.
+import { token } from "./api.js";
+
+/** @import { Failure } from "./api.js" */
+
+/** @typedef {{name: string, path: string, kind: string, format: string, architecture: string, sha256: string, native: boolean}} Target */
+
+/**
+ * @typedef {object} State
+ * @property {string} version
+ * @property {string} cwd
+ * @property {Target | null} target
+ * @property {string} opening The path that is being opened, or "".
+ * @property {Failure | null} open_error
+ * @property {string} cursor
+ * @property {number} evidence
+ * @property {unknown[]} consents
+ */
+
+/** @typedef {{kind: string, address: string, key: string, value: string, removed: boolean}} Change */
+
+/**
+ * The data of each type of event. The page makes "connection" itself.
+ * @typedef {object} Events
+ * @property {State} state
+ * @property {State} target
+ * @property {{address: string}} cursor
+ * @property {{tool: string, changes: Change[]}} annotation
+ * @property {{count: number}} evidence
+ * @property {{tool: string, message: string}} progress
+ * @property {{live: boolean}} connection
+ */
+
+/** @type {State} */
+export const state = { version: "", cwd: "", target: null, opening: "", open_error: null, cursor: "", evidence: 0, consents: [] };
+
+const bus = new EventTarget();
+
+/**
+ * Listens to one type of event until signal aborts. The listener is also told who caused it: page, mcp, agent or outside.
+ * @template {keyof Events} K
+ * @param {K} type
+ * @param {(data: Events[K], by: string) => unknown} listener
+ * @param {AbortSignal} [signal]
+ */
+export function on(type, listener, signal) {
+  bus.addEventListener(type, (event) => event instanceof CustomEvent && listener(event.detail.data, event.detail.by), { signal });
+}
+
+/** @param {{type: string, by?: string, data: unknown}} detail */
+const emit = (detail) => bus.dispatchEvent(new CustomEvent(detail.type, { detail }));
+
+on("state", (data) => Object.assign(state, data));
+on("target", (data) => Object.assign(state, data));
+on("cursor", ({ address }) => (state.cursor = address));
+on("evidence", ({ count }) => (state.evidence = count));
+
+/** Starts to listen. The browser connects again by itself, and the server then repeats what was missed. */
+export function connect() {
+  const stream = new EventSource(`/api/events?${new URLSearchParams({ token })}`);
+  stream.onmessage = (message) => emit(JSON.parse(message.data));
+  stream.onopen = () => emit({ type: "connection", data: { live: true } });
+  stream.onerror = () => emit({ type: "connection", data: { live: false } });
+}
