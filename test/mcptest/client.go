@@ -37,11 +37,20 @@ func Start(t testing.TB, env ...string) *Client { return StartWith(t, nil, env..
 // StartWith is Start with options for the client.
 func StartWith(t testing.TB, options *mcp.ClientOptions, env ...string) *Client {
 	t.Helper()
-	c := &Client{t: t, Cmd: exec.Command(testenv.Rea(t), "mcp"), Tools: map[string]*mcp.Tool{}}
-	c.Cmd.Env = append(append(os.Environ(), "REA_HOME="+t.TempDir()), env...)
-	c.Cmd.Stderr = os.Stderr
+	cmd := exec.Command(testenv.Rea(t), "mcp")
+	cmd.Env = append(append(os.Environ(), "REA_HOME="+t.TempDir()), env...)
+	cmd.Stderr = os.Stderr
+	c := Connect(t, options, &mcp.CommandTransport{Command: cmd})
+	c.Cmd = cmd
+	return c
+}
+
+// Connect joins a server by any transport.
+func Connect(t testing.TB, options *mcp.ClientOptions, transport mcp.Transport) *Client {
+	t.Helper()
+	c := &Client{t: t, Tools: map[string]*mcp.Tool{}}
 	var err error
-	c.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, options).Connect(t.Context(), &mcp.CommandTransport{Command: c.Cmd}, nil)
+	c.ClientSession, err = mcp.NewClient(&mcp.Implementation{Name: "test", Version: "1"}, options).Connect(t.Context(), transport, nil)
 	c.must(err)
 	t.Cleanup(func() { c.Close() })
 	for listed, err := range c.ClientSession.Tools(t.Context(), nil) {
