@@ -21,6 +21,8 @@ const (
 	maxFile = 32 << 20
 	// flushAfter is how long an outcome may wait for the next decision's write.
 	flushAfter = 200 * time.Millisecond
+	// version is that of a line's format. A line that names none has 1.
+	version    = 1
 	current    = "current.jsonl"
 	timeFormat = "2006-01-02T15:04:05.000Z"
 )
@@ -97,7 +99,10 @@ func (l *Log) Finish(id, outcome, failure string, took time.Duration) {
 	}
 }
 
-func (l *Log) begin(id string) { l.pending = rpc.AppendQuote(append(l.pending, `{"id":`...), id) }
+func (l *Log) begin(id string) {
+	l.pending = strconv.AppendInt(append(l.pending, `{"version":`...), version, 10)
+	l.pending = rpc.AppendQuote(append(l.pending, `,"id":`...), id)
+}
 
 func (l *Log) field(name, value string) {
 	if value != "" {

@@ -3,6 +3,7 @@ package audit
 import (
 	"os"
 	"path/filepath"
+	"strings"
 	"testing"
 	"time"
 )
@@ -32,5 +33,15 @@ func TestReadJoinsOutcomesAcrossFilesAndSurvivesACutLine(t *testing.T) {
 	}
 	if records, _, err = Read(log.Dir, 1, all); err != nil || len(records) != 1 || records[0].Name != "second" {
 		t.Errorf("the latest is %+v, %v", records, err)
+	}
+}
+
+func TestALineOfANewerVersionIsNotMisread(t *testing.T) {
+	dir := t.TempDir()
+	if err := os.WriteFile(filepath.Join(dir, current), []byte(`{"version":2,"id":"a-1","decision":{"new":true}}`+"\n"), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, _, err := Read(dir, 0, func(*Record) bool { return true }); err == nil || !strings.Contains(err.Error(), "upgrade rea") {
+		t.Errorf("got %v", err)
 	}
 }

@@ -60,10 +60,16 @@ func (r *reader) read(path string) (records []*Record, _ error) {
 	for lines := (wire.Lines{Source: file}); err == nil; {
 		var line []byte
 		line, err = lines.Next()
-		record := new(Record)
-		switch {
+		stored := new(struct {
+			Version int `json:"version"`
+			Record
+		})
+		record := &stored.Record
+		switch fault := json.Unmarshal(line, stored); {
 		case len(line) <= 1:
-		case json.Unmarshal(line, record) != nil || record.ID == "":
+		case stored.Version > version:
+			return nil, fmt.Errorf("%s has a line of version %d, and this rea reads up to %d; upgrade rea", path, stored.Version, version)
+		case fault != nil || record.ID == "":
 			r.damaged++
 		case record.Decision != "":
 			if open[record.ID] = record; r.keep(record) {

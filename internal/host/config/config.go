@@ -24,6 +24,9 @@ import (
 // BuiltIn is the name of the server that has rea's own tools.
 const BuiltIn = "rea"
 
+// version is that of the format, in host.version. A file that names none, as another client's does, has 1.
+const version = 1
+
 // Config is a configuration file as it was read.
 type Config struct {
 	Path    string
@@ -80,7 +83,7 @@ func Load(path string) (c *Config, err error) {
 		return nil, err
 	}
 	c = &Config{Path: path, document: d, MaxConnections: 10, CacheFor: 300 * time.Second, StartLimit: time.Minute}
-	if err := cmp.Or(c.checkTop(), c.readPolicy(), c.readSettings()); err != nil {
+	if err := cmp.Or(c.checkVersion(), c.checkTop(), c.readPolicy(), c.readSettings()); err != nil {
 		return nil, err
 	}
 	return c, c.readServers()
@@ -107,6 +110,15 @@ func repeated(object []byte, names ...string) string {
 		seen[string(key)] = true
 	}
 	return ""
+}
+
+func (c *Config) checkVersion() error {
+	at := []string{"host", "version"}
+	value := c.document.Get(at...)
+	if n, _ := strconv.Atoi(cmp.Or(wire.Text(value), string(value))); n > version { // readSettings refuses what is no number
+		return c.document.Fault(at, "the file has version %d, and this rea reads up to %d; upgrade rea", n, version)
+	}
+	return nil
 }
 
 // checkTop refuses what was plainly meant for the host and would be passed over. Other members are some client's.
@@ -181,7 +193,7 @@ func texts(value []byte) ([]string, error) {
 
 func (c *Config) readSettings() error {
 	const most = 1 << 20
-	if err := c.section("host", "maxConnections", "cacheSeconds", "startSeconds"); err != nil {
+	if err := c.section("host", "maxConnections", "cacheSeconds", "startSeconds", "version"); err != nil {
 		return err
 	}
 	for key, value := range wire.Members(c.document.Get("host")) {
@@ -194,7 +206,7 @@ func (c *Config) readSettings() error {
 			c.MaxConnections = n
 		case "cacheSeconds":
 			c.CacheFor = time.Duration(n) * time.Second
-		default:
+		case "startSeconds":
 			c.StartLimit = time.Duration(n) * time.Second
 		}
 	}

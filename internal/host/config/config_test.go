@@ -142,3 +142,20 @@ func TestCredentialsAreFoundWherePeoplePutThem(t *testing.T) {
 		t.Errorf("found %q; listed as %s", found, Target(s))
 	}
 }
+
+func TestANewFileGetsTheVersionAndANewerOneIsRefused(t *testing.T) {
+	path := filepath.Join(t.TempDir(), "host.json")
+	c, err := Load(path)
+	if err != nil || c.Allow("a") != nil || c.Save(t.Context()) != nil {
+		t.Fatalf("the file was not written; %v", err)
+	}
+	if c, err = Load(path); err != nil || string(c.document.Get("host", "version")) != "1" || c.StartLimit.Seconds() != 60 {
+		t.Fatalf("read back as %+v, %v", c, err)
+	}
+	if err := os.WriteFile(path, []byte(`{"policy": {"new": 1}, "host": {"version": 2}}`), 0o600); err != nil {
+		t.Fatal(err)
+	}
+	if _, err := Load(path); err == nil || !strings.Contains(err.Error(), "upgrade rea") {
+		t.Errorf("got %v", err)
+	}
+}

@@ -9,6 +9,7 @@ import (
 	"os"
 	"path/filepath"
 	"slices"
+	"strconv"
 
 	"github.com/go-json-experiment/json"
 
@@ -99,6 +100,11 @@ func (c *Config) apply(d *clientconfig.Document, err error) error {
 
 // Save writes the edits.
 func (c *Config) Save(ctx context.Context) error {
+	if !c.document.Exists {
+		if err := c.apply(c.document.Set([]string{"host", "version"}, []byte(strconv.Itoa(version)))); err != nil {
+			return err
+		}
+	}
 	if err := os.MkdirAll(filepath.Dir(c.Path), 0o700); err != nil {
 		return err
 	}
