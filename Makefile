@@ -25,3 +25,14 @@ cross:
 
 generate:
 	go generate ./...
+
+.PHONY: promises release test-release
+
+promises:
+	go test -count=1 ./test/promises -update
+
+release:
+	VERSION=$$(sed -n 's/^var Number = "\(.*\)"/\1/p' internal/version/version.go) goreleaser release --snapshot --clean
+
+test-release: deps release
+	REA_TEST_STRICT=1 go test -count=1 -tags release -timeout 20m ./test/release
