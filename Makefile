@@ -18,6 +18,7 @@ lint:
 	go run $(LINTER) run
 	node test/npm/javascript/node_modules/typescript/bin/tsc --allowJs --checkJs --noEmit --strict --target es2022 internal/capture/browser/page.js
 	node test/npm/javascript/node_modules/typescript/bin/tsc -p internal/workbench
+	node test/npm/javascript/node_modules/typescript/bin/tsc -p internal/commandroom
 
 cross:
 	GOOS=darwin GOARCH=arm64 go build -o /dev/null ./cmd/rea

@@ -33,6 +33,7 @@ func commands() []*cobra.Command {
 		group("web", browserCommands()...),
 		group("serve", withHTTP(mcpCommand()), setupCommand("setup"), bridgeCommand()),
 		group("serve", hostCommand(), serversCommand(), secretsCommand(), auditCommand()),
+		group("web", commandRoomCommand()),
 		group("packages", inspectArtifactCommand(), extractArtifactCommand(), compareArtifactsCommand()),
 		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), providersCommand(), doctorCommand(), versionCommand()),
 	)

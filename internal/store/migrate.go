@@ -23,6 +23,20 @@ func migrations() []string {
 			tool TEXT NOT NULL, definition TEXT NOT NULL, verdict TEXT NOT NULL, time TEXT NOT NULL,
 			PRIMARY KEY (tool, definition)
 		) WITHOUT ROWID`,
+		`CREATE TABLE activity (
+			id INTEGER PRIMARY KEY, key TEXT NOT NULL UNIQUE, time INTEGER NOT NULL,
+			app TEXT NOT NULL, action TEXT NOT NULL, label TEXT NOT NULL, title TEXT NOT NULL, url TEXT NOT NULL
+		);
+		CREATE INDEX activity_time ON activity (time);
+		CREATE VIRTUAL TABLE activity_text USING fts5 (
+			action, label, title, url, content = activity, content_rowid = id, columnsize = 0, tokenize = 'unicode61 remove_diacritics 2'
+		);
+		CREATE TABLE activity_deleted (key TEXT PRIMARY KEY, time INTEGER NOT NULL) WITHOUT ROWID;
+		CREATE TABLE activity_setting (name TEXT PRIMARY KEY, value INTEGER NOT NULL) WITHOUT ROWID;
+		CREATE TABLE activity_code (id INTEGER PRIMARY KEY, digest BLOB NOT NULL, expires INTEGER NOT NULL, guesses INTEGER NOT NULL);
+		CREATE TABLE activity_browser (
+			id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, digest BLOB NOT NULL UNIQUE, paired INTEGER NOT NULL, last_seen INTEGER
+		)`,
 	}
 }
 
