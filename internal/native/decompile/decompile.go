@@ -183,3 +183,11 @@ func (d *Decompiler) Prepare(ctx context.Context, entry uint64) {
 	defer func() { _ = recover() }() // the function's own decompilation meets the fault, or the cancellation, again
 	d.finder.Query(ctx).Read(entry)
 }
+
+// Known returns the function that starts at entry if the decompiler has read it, and otherwise nil.
+func (d *Decompiler) Known(entry uint64) *program.Function {
+	if d.finder == nil {
+		return nil
+	}
+	return d.finder.Known(entry)
+}

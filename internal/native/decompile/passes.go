@@ -186,6 +186,7 @@ func (j *job) emit(unit *emit.Unit, declared map[*ssa.Value]*ctype.Type, observe
 			return start, t
 		},
 	})
+	defer types.Release()
 	in := emit.Input{Entry: j.fn.Entry, Plan: j.plan, Types: types, SourceName: j.source.name, Counted: j.countedStrings(), Observe: observe}
 	if !j.plain {
 		in.Effort = gotoEffort

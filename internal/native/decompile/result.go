@@ -66,6 +66,11 @@ func (j *job) allLimitations() []string {
 
 func joinLines(lines []Line) string {
 	var b strings.Builder
+	size := 0
+	for _, l := range lines {
+		size += len(l.Text) + 1
+	}
+	b.Grow(size)
 	for _, l := range lines {
 		b.WriteString(l.Text)
 		b.WriteByte('\n')

@@ -13,7 +13,13 @@ func (w *walker) blocks(fn *Function) []Block {
 	steps := slices.Clone(w.steps)
 	slices.SortFunc(steps, func(a, b step) int { return cmp.Compare(a.addr, b.addr) })
 	hasUnreached := slices.ContainsFunc(steps, func(st step) bool { return st.unreached })
-	var blocks []Block
+	leaders := 0
+	for i := range steps {
+		if w.markAt(steps[i].addr)&markLeader != 0 {
+			leaders++
+		}
+	}
+	blocks := slices.Grow([]Block(nil), leaders)
 	for i := range steps {
 		mark := w.markAt(steps[i].addr)
 		if mark&markLeader == 0 {

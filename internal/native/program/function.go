@@ -16,6 +16,10 @@ func (p *Program) Function(ctx context.Context, addr uint64) (*Function, error) 
 		return nil, p.noDecoder()
 	}
 	w := p.newWalker(ctx)
+	if e := p.extentAt(addr); e != nil {
+		const usualLength = 4 // of an instruction
+		w.steps = make([]step, 0, min((e.End-e.Start)/usualLength+8, 1<<16))
+	}
 	fn, err := w.find(addr)
 	if err == nil {
 		err = ctx.Err()

@@ -70,6 +70,19 @@ type Engine struct {
 // Start implements provider.Engine; there is nothing to start.
 func (*Engine) Start(context.Context) error { return nil }
 
+// Function implements provider.Engine. One that the decompiler has read is not read again.
+func (e *Engine) Function(ctx context.Context, addr uint64) (*program.Function, error) {
+	e.mu.Lock()
+	d := e.decompiler
+	e.mu.Unlock()
+	if d != nil {
+		if fn := d.Known(addr); fn != nil {
+			return fn, nil
+		}
+	}
+	return e.Program.Function(ctx, addr)
+}
+
 // Instructions implements provider.Engine.
 func (e *Engine) Instructions(_ context.Context, fn *program.Function, names func(uint64) string) ([]program.Line, error) {
 	return e.Listing(fn, names), nil

@@ -65,15 +65,17 @@ type stored struct {
 type builder struct {
 	*Input
 	*Function
-	code    *Code
-	usage   *usage
-	dense   [256]int16
-	regs    []ir.Reg
-	values  []*ssa.Value // by operation
-	entries []*ssa.Block // by block of code
-	exits   map[*ssa.Block]*state
-	loops   []loopPhi
-	checks  []*ssa.Block // blocks that only a failed run-time check reaches
+	code                 *Code
+	usage                *usage
+	arguments, clobbered abi.RegSet
+	results              []ir.Reg
+	dense                [256]int16
+	regs                 []ir.Reg
+	values               []*ssa.Value // by operation
+	entries              []*ssa.Block // by block of code
+	exits                []*state     // by the ID of a block
+	loops                []loopPhi
+	checks               []*ssa.Block // blocks that only a failed run-time check reaches
 	// dynamic is set when the stack pointer takes values that are not constant offsets.
 	dynamic bool
 
@@ -106,9 +108,9 @@ func newBuilder(code *Code, in *Input, u *usage, dynamic bool) *builder {
 	code.values = slices.Grow(code.values[:0], len(code.Insts))[:len(code.Insts)]
 	clear(code.values)
 	b := &builder{
-		Input: in, Function: &Function{Maker: &rules.Maker{Func: &ssa.Func{Budget: in.Budget}}},
+		Input: in, Function: &Function{Maker: &rules.Maker{Func: ssa.NewFunc(in.Budget)}},
 		code: code, usage: u, dynamic: dynamic,
-		values: code.values, exits: make(map[*ssa.Block]*state, len(code.blocks)),
+		values: code.values, arguments: in.Arguments(), clobbered: in.Clobbered(), results: in.Results(),
 	}
 	used := in.Arguments().Or(abi.SetOf(in.Results(), []ir.Reg{in.SP}))
 	for i := range code.blocks {
@@ -124,6 +126,7 @@ func newBuilder(code *Code, in *Input, u *usage, dynamic bool) *builder {
 }
 
 func (b *builder) run() {
+	b.Blocks, b.entries = make([]*ssa.Block, 0, len(b.code.blocks)+4), make([]*ssa.Block, 0, len(b.code.blocks))
 	b.At = b.code.Function.Entry
 	b.block = b.NewBlock(b.At)
 	b.enter()
@@ -140,7 +143,7 @@ func (b *builder) run() {
 	}
 	for _, l := range b.loops {
 		for _, p := range l.phi.Block.Preds {
-			l.phi.Args = append(l.phi.Args, b.valueIn(b.exits[p], l.reg))
+			l.phi.Args = append(l.phi.Args, b.valueIn(b.exits[p.ID], l.reg))
 		}
 	}
 	if !slices.ContainsFunc(b.code.blocks, func(code block) bool { return code.calls }) {
@@ -180,7 +183,7 @@ func (b *builder) enter() {
 	}
 	// What is not a parameter is at most passed on to a function that ignores it.
 	for _, r := range b.regs {
-		if !b.Own.Variadic && (b.Arguments().Has(r) || slices.Contains(b.Results(), r)) {
+		if !b.Own.Variadic && (b.arguments.Has(r) || slices.Contains(b.results, r)) {
 			b.put(r, b.Undef(b.Registers[r].Size))
 		}
 	}
@@ -225,18 +228,19 @@ func (b *builder) link(succs ...*ssa.Block) {
 	for _, s := range succs {
 		b.block.AddEdge(s)
 	}
-	exit := b.state
-	b.exits[b.block] = &exit
+	b.exits = append(b.exits, make([]*state, len(b.Blocks)-len(b.exits))...)
+	b.exits[b.block.ID] = b.code.states.New()
+	*b.exits[b.block.ID] = b.state
 }
 
 // loopWrites returns, for each block that is entered from later on, the registers that may have changed by then.
 func (b *builder) loopWrites() []*abi.RegSet {
-	g := b.code.graph
+	g := &b.code.graph
 	written := make([]*abi.RegSet, len(b.code.blocks))
 	for _, n := range g.Order {
 		writes := b.code.blocks[n].writes
 		if b.code.blocks[n].calls {
-			writes = writes.Or(b.Clobbered())
+			writes = writes.Or(b.clobbered)
 		}
 		for h := g.Loop[n]; h != flowgraph.None; h = g.Outer[h] {
 			if written[h] == nil {
@@ -270,16 +274,16 @@ func (b *builder) changeable() abi.RegSet {
 // merge starts block n with the states of its predecessors.
 func (b *builder) merge(n int, loop *abi.RegSet) {
 	preds := b.block.Preds
-	first := b.exits[preds[0]]
+	first := b.exits[preds[0].ID]
 	b.At = b.block.Start
-	b.state = state{regs: slices.Clone(first.regs), set: first.set, fresh: first.fresh, outgoing: slices.Clone(first.outgoing), called: first.called}
+	b.state = state{regs: b.Lists.Append(nil, first.regs...), set: first.set, fresh: first.fresh, outgoing: b.code.stores.Append(nil, first.outgoing...), called: first.called}
 	b.Spend(len(b.regs) / 8)
 	if len(preds) == 1 && loop == nil {
 		return
 	}
-	others := make([]*state, 0, len(preds))
+	others := make([]*state, 0, 8)
 	for _, p := range preds[1:] {
-		s := b.exits[p]
+		s := b.exits[p.ID]
 		others = append(others, s)
 		b.set, b.fresh, b.called = b.set.And(s.set), b.fresh.Or(s.fresh), b.called && s.called
 		b.outgoing = slices.DeleteFunc(b.outgoing, func(o stored) bool { return !slices.Contains(s.outgoing, o) })
@@ -308,7 +312,7 @@ func (b *builder) phi(r ir.Reg, later bool) *ssa.Value {
 		return phi
 	}
 	for _, p := range b.block.Preds {
-		phi.Args = append(phi.Args, b.valueIn(b.exits[p], r))
+		phi.Args = append(phi.Args, b.valueIn(b.exits[p.ID], r))
 	}
 	return phi
 }

@@ -71,7 +71,7 @@ func (b *builder) call(target *ssa.Value, rest []step, tail bool) (stops bool) {
 	b.noteCall(c)
 	b.called = true
 	b.chooseArguments(c, callee.Pending)
-	args := []*ssa.Value{target}
+	args := append(make([]*ssa.Value, 0, 24), target)
 	for _, s := range c.Args {
 		args = append(args, b.argument(s, tail))
 	}
@@ -94,7 +94,7 @@ func (b *builder) probesStack(rest []step) bool {
 	sized, lowers := false, false
 	for _, in := range b.code.Insts[rest[0].first:rest[0].end] {
 		r := ir.Reg(in.Imm)
-		sized = sized || in.Op == ir.Get && r != b.SP && r != b.FP && b.set.Has(r) && b.Clobbered().Has(r)
+		sized = sized || in.Op == ir.Get && r != b.SP && r != b.FP && b.set.Has(r) && b.clobbered.Has(r)
 		lowers = lowers || in.Op == ir.Set && r == b.SP && b.code.Insts[in.A].Op == ir.Sub && b.code.Insts[b.code.Insts[in.A].B].Op != ir.Const
 	}
 	return sized && lowers
@@ -238,21 +238,25 @@ func translated(v *ssa.Value) *ssa.Value {
 // afterCall gives the registers what the callee leaves in them.
 func (b *builder) afterCall(call *ssa.Value, callee Callee) {
 	c := call.Aux.(*abi.Call)
-	clobbered := b.Clobbered().And(callee.Writes)
+	clobbered := b.clobbered.And(callee.Writes)
+	var undefined [9]*ssa.Value // by size
 	for i, r := range b.regs {
-		if clobbered.Has(r) {
-			b.state.regs[i] = b.Undef(b.Registers[r].Size)
+		if size := b.Registers[r].Size; clobbered.Has(r) {
+			if undefined[size] == nil {
+				undefined[size] = b.Undef(size)
+			}
+			b.state.regs[i] = undefined[size]
 		}
 	}
 	b.set, b.fresh, b.outgoing = b.set.And(clobbered.Not()), abi.RegSet{}, nil
 	if c.Proto != nil {
 		c.Results = c.Proto.Results
 	} else {
-		for _, r := range b.Results() {
+		for _, r := range b.results {
 			// A second result is believed only when an instruction reads it.
 			first := r == b.Convention.IntResults[0] || r == b.Convention.FloatResults[0]
 			if clobbered.Has(r) && (first || callee.Pending || b.readLater.Has(r)) {
-				c.Results = append(c.Results, b.Whole(r))
+				c.Results = b.Slots.Append(c.Results, b.Whole(r))
 			}
 		}
 	}

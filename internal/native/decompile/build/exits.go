@@ -10,9 +10,9 @@ import (
 
 // finish ends the block, whose last instruction may have had a transfer of control.
 func (b *builder) finish(code *block, transfer *ir.Inst) {
-	succs := make([]*ssa.Block, len(code.succs))
-	for i, s := range code.succs {
-		succs[i] = b.entries[s]
+	succs := make([]*ssa.Block, 0, 2)
+	for _, s := range code.succs {
+		succs = append(succs, b.entries[s])
 	}
 	switch exit := code.Exit; {
 	case exit == program.ExitBranch && transfer != nil && transfer.Op == ir.Branch:
@@ -64,7 +64,7 @@ func (b *builder) branch(code *block, transfer *ir.Inst, succs []*ssa.Block) {
 		return
 	}
 	from := b.block
-	from.Kind, from.Controls = ssa.If, []*ssa.Value{cond}
+	from.Kind, from.Controls = ssa.If, b.Lists.Append(nil, cond)
 	leaves := sides
 	for i, s := range sides {
 		if s == nil {
@@ -74,7 +74,7 @@ func (b *builder) branch(code *block, transfer *ir.Inst, succs []*ssa.Block) {
 	b.link(sides[:]...)
 	for i, to := range [...]uint64{target.Imm, code.End} {
 		if leaves[i] == nil {
-			b.block, b.state = sides[i], *b.exits[from]
+			b.block, b.state = sides[i], *b.exits[from.ID]
 			b.state.regs = slices.Clone(b.state.regs)
 			b.tailCall(b.Intern(ir.Addr, b.PtrSize, to))
 		}
@@ -153,7 +153,7 @@ func (b *builder) leave() {
 	block := b.block
 	block.Kind = ssa.Return
 	if b.Own == nil {
-		for _, r := range b.Results() {
+		for _, r := range b.results {
 			block.Controls = append(block.Controls, b.get(r))
 		}
 		b.Purposeful = b.Purposeful.Or(b.fresh)

@@ -43,9 +43,13 @@ func (b *builder) guess(c *abi.Call, cursor *abi.Cursor, keepAll bool) {
 			stack = nil
 		}
 	}
+	if keepAll {
+		n := len(ints) + len(floats) + len(stack) + 1
+		c.Args, c.Likely = b.Slots.Make(n)[:0], make([]bool, 0, n)
+	}
 	add := func(s abi.Slot, likely bool) {
 		if likely || keepAll {
-			c.Args = append(c.Args, s)
+			c.Args = b.Slots.Append(c.Args, s)
 		}
 		if keepAll {
 			c.Likely = append(c.Likely, likely)

@@ -7,6 +7,7 @@ import (
 	"sync"
 
 	"rea/internal/native/decompile/abi"
+	"rea/internal/native/decompile/arena"
 	"rea/internal/native/decompile/flowgraph"
 	"rea/internal/native/decompile/ssa"
 	"rea/internal/native/image"
@@ -21,8 +22,14 @@ type Code struct {
 	Function *program.Function
 	blocks   []block // the entry's is first
 	steps    []step
-	graph    *flowgraph.Graph
-	values   []*ssa.Value // the builder's, by operation
+	graph    flowgraph.Graph
+
+	// The rest is the builder's.
+	values []*ssa.Value // by operation
+	use    usage
+	states arena.Of[state]
+	stores arena.Of[stored]
+	edges  arena.Of[int]
 }
 
 // step is one machine instruction: the operations from first up to end.
@@ -50,6 +57,9 @@ func (c *Code) Release() { codes.Put(c) }
 func Lift(img *image.Image, arch isa.Arch, fn *program.Function) *Code {
 	c := codes.Get().(*Code)
 	c.Reset()
+	c.states.Reset()
+	c.stores.Reset()
+	c.edges.Reset()
 	c.Function, c.blocks, c.steps = fn, c.blocks[:0], slices.Grow(c.steps[:0], fn.Instructions+len(fn.Blocks))
 	index := make(map[uint64]int, len(fn.Blocks))
 	for i := range fn.Blocks {
@@ -75,12 +85,13 @@ func Lift(img *image.Image, arch isa.Arch, fn *program.Function) *Code {
 		c.liftBlock(img, arch, b, selectors)
 		for _, addr := range b.Successors {
 			if s, ok := index[addr]; ok {
-				b.succs = append(b.succs, s)
+				b.succs = c.edges.Append(b.succs, s)
 			}
 		}
 		succs[i] = b.succs
 	}
-	c.graph = flowgraph.New(succs)
+	c.graph.Sort(succs)
+	c.graph.Analyse(succs)
 	return c
 }
 
@@ -135,7 +146,7 @@ type liveness struct{ all, explicit abi.RegSet }
 
 // usage is what the builder needs to know ahead.
 type usage struct {
-	in []liveness // by block
+	in, out []liveness // by block
 	// needed and purposeful are by operation.
 	needed, purposeful []bool
 	afterCall          map[ir.Val]abi.RegSet // what is explicitly live
@@ -154,9 +165,11 @@ func (c *Code) usage(p abi.Platform) *usage {
 		}
 	}
 	t.arguments.Add(p.SP)
-	u := &usage{in: make([]liveness, len(c.blocks)), needed: make([]bool, len(c.Insts)), purposeful: make([]bool, len(c.Insts))}
+	u := &c.use
+	u.in, u.out = arena.Zeroed(u.in, len(c.blocks)), arena.Zeroed(u.out, len(c.blocks))
+	u.needed, u.purposeful = arena.Zeroed(u.needed, len(c.Insts)), arena.Zeroed(u.purposeful, len(c.Insts))
 	u.afterCall = map[ir.Val]abi.RegSet{}
-	outs := make([]liveness, len(c.blocks))
+
 	for first, again := true, true; again; first = false {
 		again = false
 		for _, n := range slices.Backward(c.graph.Order) {
@@ -171,8 +184,8 @@ func (c *Code) usage(p abi.Platform) *usage {
 			} else if b.TailCall != 0 || b.Exit == program.ExitTailCall || b.Exit == program.ExitUnresolved {
 				out.all = out.all.Or(t.arguments).Or(t.results)
 			}
-			if first || out != outs[n] {
-				outs[n], u.in[n], again = out, c.walkBack(b, out, &t, u), true
+			if first || out != u.out[n] {
+				u.out[n], u.in[n], again = out, c.walkBack(b, out, &t, u), true
 			}
 		}
 	}

@@ -10,7 +10,7 @@ import (
 // SizeGuesses shrinks the arguments and results that no prototype describes from whole
 // registers to what is put in them and taken out.
 func (f *Function) SizeGuesses() {
-	demand := rules.Demanded(f.Func, f.Sweep(), nil)
+	demand := rules.Demanded(f.Func, f.Sweep())
 	changed := false
 	for _, b := range f.Blocks {
 		for i, v := range b.Effects {

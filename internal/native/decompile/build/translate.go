@@ -234,7 +234,7 @@ func (in *Input) FoldLoads(m *rules.Maker) bool {
 
 func (b *builder) store(addr, v *ssa.Value) {
 	b.Append(b.block, ir.Store, v.Size, 0, addr, v)
-	if addr.Op == ssa.Frame && (v.Op != ssa.Entry || b.PtrSize == 8 && b.Arguments().Has(ir.Reg(v.Imm))) && v.Op != ir.Undef {
-		b.outgoing = append(b.outgoing, stored{int64(addr.Imm), v.Size})
+	if addr.Op == ssa.Frame && (v.Op != ssa.Entry || b.PtrSize == 8 && b.arguments.Has(ir.Reg(v.Imm))) && v.Op != ir.Undef {
+		b.outgoing = b.code.stores.Append(b.outgoing, stored{int64(addr.Imm), v.Size})
 	}
 }

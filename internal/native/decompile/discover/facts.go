@@ -17,11 +17,12 @@ import (
 // facts is what one function shows by itself.
 type facts struct {
 	abi.Platform
-	inputs   map[abi.Place]*input
-	results  []output // by the platform's result registers
-	callers  callerUse
-	tails    []uint64 // callees that find this function's stack arguments as they were
-	variadic *frame.SaveArea
+	arguments abi.RegSet
+	inputs    map[abi.Place]*input
+	results   []output // by the platform's result registers
+	callers   callerUse
+	tails     []uint64 // callees that find this function's stack arguments as they were
+	variadic  *frame.SaveArea
 	// unoptimised code leaves nothing in a result register by design without setting it for the purpose.
 	unoptimised  bool
 	singleFloats bool // it computes with floats but no doubles
@@ -78,6 +79,9 @@ type reader struct {
 	// roots has the values that count as used, beyond the function's own effects and branches.
 	roots  []*ssa.Value
 	isText func(addr uint64) bool
+	// seen has, by ID, the last of the walks through phis that met a value.
+	seen  []int32
+	walks int32
 }
 
 func (q Query) read(fn *program.Function) *facts {
@@ -86,7 +90,7 @@ func (q Query) read(fn *program.Function) *facts {
 	supply := q.supplyOf(fn, p)
 	in.Supplied = supply.filled
 	r := reader{
-		facts:    &facts{Platform: p, inputs: map[abi.Place]*input{}, noReturn: fn.NoReturn, callers: q.callersOf(fn, p)},
+		facts:    &facts{Platform: p, arguments: p.Arguments(), inputs: map[abi.Place]*input{}, noReturn: fn.NoReturn, callers: q.callersOf(fn, p)},
 		Function: build.Build(build.Lift(in.Image, q.Program.Arch(), fn), in),
 	}
 	r.isText = func(addr uint64) bool {
@@ -136,7 +140,7 @@ func (r *reader) placeOf(v *ssa.Value) (abi.Place, bool) {
 		return abi.OnStack(int64(v.Imm)), int64(v.Imm) >= r.Convention.StackArgs
 	}
 	reg := ir.Reg(v.Imm)
-	return abi.InRegister(reg), v.Op == ssa.Entry && reg != build.Canary && r.Arguments().Has(reg) && reg != r.Convention.FloatCount
+	return abi.InRegister(reg), v.Op == ssa.Entry && reg != build.Canary && r.arguments.Has(reg) && reg != r.Convention.FloatCount
 }
 
 // leaves visits the values that v may be, through phis.
@@ -145,17 +149,27 @@ func (r *reader) leaves(v *ssa.Value, visit func(*ssa.Value)) {
 		visit(v)
 		return
 	}
-	seen := map[*ssa.Value]bool{v: true}
-	for work := []*ssa.Value{v}; len(work) > 0; work = work[1:] {
-		r.Spend(1)
-		if work[0].Op != ssa.Phi {
-			visit(work[0])
+	r.walks++
+	walk, work := r.walks, append(make([]*ssa.Value, 0, 32), v)
+	if len(r.seen) < r.NumValues() {
+		r.seen = make([]int32, r.NumValues()+64)
+	}
+	seen := r.seen
+	seen[v.ID] = walk
+	for i := 0; i < len(work); i++ {
+		if work[i].Op != ssa.Phi {
 			continue
 		}
-		for _, a := range work[0].Args {
-			if !seen[a] {
-				seen[a], work = true, append(work, a)
+		for _, a := range work[i].Args {
+			if seen[a.ID] != walk {
+				seen[a.ID], work = walk, append(work, a)
 			}
+		}
+	}
+	r.Spend(len(work))
+	for _, x := range work {
+		if x.Op != ssa.Phi {
+			visit(x)
 		}
 	}
 }
@@ -205,13 +219,14 @@ func (r *reader) readInputs(layout *frame.Layout) {
 	}
 	r.Blocks[0].Controls = append(r.Blocks[0].Controls, r.roots...)
 	live := r.Live()
-	demand := rules.Demanded(r.Func, live, nil)
+	demand := rules.Demanded(r.Func, live)
 	types := infer.Infer(infer.Input{
 		Platform: r.Platform, Func: r.Func, Live: live, Layout: layout,
 		Named:  func(*ssa.Value) bool { return false },
 		Global: func(v *ssa.Value) (uint64, *ctype.Type) { return v.Imm, nil },
 		NewTag: func() string { return "" },
 	})
+	defer types.Release()
 	for _, v := range live {
 		whole := v
 		if v.Op == ir.Extract && v.Imm == 0 {

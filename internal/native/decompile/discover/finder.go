@@ -9,7 +9,6 @@ package discover
 import (
 	"context"
 	"strings"
-	"sync"
 
 	"rea/internal/native/ctype"
 	"rea/internal/native/decompile/abi"
@@ -33,17 +32,6 @@ type Finder struct {
 	protos    memo[*abi.Proto]
 	callees   memo[build.Callee]
 	leaves    memo[*leaf]
-}
-
-// memo remembers a pure function of an address. Two goroutines may both work one answer out.
-type memo[T any] struct{ known sync.Map }
-
-func (m *memo[T]) get(addr uint64, compute func() T) T {
-	v, ok := m.known.Load(addr)
-	if !ok {
-		v, _ = m.known.LoadOrStore(addr, compute())
-	}
-	return v.(T)
 }
 
 // Query asks a Finder on behalf of one request. When its context ends, its methods
@@ -79,15 +67,18 @@ func (q Query) Function(entry uint64) *program.Function {
 
 // Containing returns the function that starts at or contains addr.
 func (f *Finder) Containing(ctx context.Context, addr uint64) (*program.Function, error) {
-	if fn, ok := f.functions.known.Load(addr); ok && fn.(*program.Function) != nil {
-		return fn.(*program.Function), nil
+	if fn := f.functions.known(addr); fn != nil {
+		return fn, nil
 	}
 	fn, err := f.Program.Function(ctx, addr)
 	if err == nil {
-		f.functions.known.Store(fn.Entry, fn)
+		f.functions.get(fn.Entry, func() *program.Function { return fn })
 	}
 	return fn, err
 }
+
+// Known returns the function that starts at entry if it has been read, and otherwise nil.
+func (f *Finder) Known(entry uint64) *program.Function { return f.functions.known(entry) }
 
 // analyseUpTo is the most code for which the callers of a function are worth waiting for.
 const analyseUpTo = 6 << 20

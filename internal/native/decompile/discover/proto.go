@@ -29,7 +29,7 @@ func (q Query) Proto(entry uint64) *abi.Proto {
 			return nil
 		}
 		p := &abi.Proto{Convention: f.Convention, NoReturn: f.noReturn, Variadic: f.variadic != nil, Pops: q.bare(entry).Pops}
-		w := walk{Query: q, results: map[uint64][]abi.Slot{}}
+		w := walk{Query: q, results: map[uint64][]abi.Slot{}, visited: make([]visit, 0, 16)}
 		p.Results = w.resultsOf(entry, maxDepth)
 		p.Params = w.params(entry, f, p)
 		p.Variadic = p.Variadic && len(p.Params) > 0
@@ -61,7 +61,7 @@ func (w *walk) resultsOf(entry uint64, depth int) []abi.Slot {
 		return nil
 	}
 	// A function that is met again, or too deep, is taken to give what its own code suggests.
-	assumed := f.choose(func(_ uint64, r ir.Reg) bool { return r == f.Results()[0] })
+	assumed := f.choose(func(_ uint64, r ir.Reg) bool { return r == f.results[0].reg })
 	w.results[entry] = w.slots(f, assumed, nil)
 	if depth == 0 || len(w.results) > maxVisits {
 		return w.results[entry]
@@ -140,8 +140,14 @@ func (w *walk) settleResults(f *facts, p *abi.Proto) {
 	}
 }
 
+// output returns what a register may hold on return, or nil when it is no result register.
 func (f *facts) output(r ir.Reg) *output {
-	return &f.results[slices.IndexFunc(f.results, func(o output) bool { return o.reg == r })]
+	for i := range f.results {
+		if f.results[i].reg == r {
+			return &f.results[i]
+		}
+	}
+	return nil
 }
 
 // fitting returns the slot's type if that suits its size and register, and otherwise a plain one.
@@ -215,7 +221,7 @@ func (w *walk) follow(u *use, entry uint64, at abi.Place, depth int) {
 			w.follow(u, callee, at, depth-1)
 		}
 	}
-	if f != nil && f.PtrSize == 8 && at.Reg != ir.NoReg && slices.Contains(f.Results(), at.Reg) && f.output(at.Reg).untouched && f.output(at.Reg).purposeful {
+	if f != nil && f.PtrSize == 8 && at.Reg != ir.NoReg && f.output(at.Reg) != nil && f.output(at.Reg).untouched && f.output(at.Reg).purposeful {
 		u.add(ir.Mask(max(4, f.sizeOf(f.output(at.Reg)))), nil, "")
 	}
 	if in == nil {
@@ -276,6 +282,7 @@ func (w *walk) reach(s *abi.Slot, entry uint64, at abi.Place, offset int64, dept
 func (w *walk) params(entry uint64, f *facts, p *abi.Proto) []abi.Slot {
 	conv := f.Convention
 	uses := func(regs []ir.Reg, fixed int) (list []use) {
+		list = make([]use, 0, len(regs))
 		for _, r := range regs[:min(fixed, len(regs))] {
 			u := w.useOf(entry, f, abi.InRegister(r))
 			if i := slices.IndexFunc(p.Results, func(s abi.Slot) bool { return s.Reg == r }); i >= 0 && f.PtrSize == 8 && f.output(r).untouched && !u.used && (f.output(r).computed || len(f.inputs) == 0 && r == regs[0]) {

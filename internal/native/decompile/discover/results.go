@@ -122,7 +122,7 @@ func (r *reader) readOutput(o *output, v *ssa.Value) {
 	case v.Op == ssa.Entry && ir.Reg(v.Imm) == o.reg:
 		o.untouched = true
 		return
-	case v.Op == ssa.Entry && !r.Arguments().Has(ir.Reg(v.Imm)):
+	case v.Op == ssa.Entry && !r.arguments.Has(ir.Reg(v.Imm)):
 		o.spoilt = true
 		return
 	case core.Op == ssa.Result && core.Args[0].Op == ir.Call:
@@ -240,12 +240,12 @@ func (f *facts) strength(o *output, gives func(uint64, ir.Reg) bool) int {
 			given++
 		}
 	}
-	isArgument := f.Arguments().Has(o.reg) && o.reg != f.Convention.FloatCount && f.PtrSize == 8
+	isArgument := f.arguments.Has(o.reg) && o.reg != f.Convention.FloatCount && f.PtrSize == 8
 	broken := o.spoilt || o.untouched && !isArgument || given < len(o.callees)
 	switch {
 	case f.callers.reads.Has(o.reg) && (o.computed || o.fromCall || len(o.callees) > 0):
 		return wanted
-	case broken && (!o.purposeful || o.spoilt && !f.unoptimised || o.reg != f.Results()[0] || len(o.callees) > given):
+	case broken && (!o.purposeful || o.spoilt && !f.unoptimised || o.reg != f.results[0].reg || len(o.callees) > given):
 		return none
 	case o.purposeful && o.computed:
 		return purposeful

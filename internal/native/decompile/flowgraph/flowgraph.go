@@ -2,6 +2,12 @@
 // whose nodes are numbered from 0 and whose entry is node 0.
 package flowgraph
 
+import (
+	"slices"
+
+	"rea/internal/native/decompile/arena"
+)
+
 // None stands where there is no node.
 const None = -1
 
@@ -17,63 +23,69 @@ type Graph struct {
 	Outer []int
 	Preds [][]int // reachable predecessors, once for each edge
 
-	enter, leave []int // of a walk of the dominator tree
+	enter, leave       []int // of a walk of the dominator tree
+	store, edges, work []int
 }
 
 // New analyses a graph. Of two successors that could come in either order, the first comes first.
 func New(succs [][]int) *Graph {
-	n := len(succs)
-	store := make([]int, 6*n)
-	for i := range store {
-		store[i] = None
-	}
-	part := func(i int) []int { return store[i*n : (i+1)*n : (i+1)*n] }
-	g := &Graph{Rank: part(0), Idom: part(1), Loop: part(2), Outer: part(3), enter: part(4), leave: part(5)}
-	g.order(succs)
-	g.predecessors(succs)
-	g.dominators()
-	g.loops()
+	g := new(Graph)
+	g.Sort(succs)
+	g.Analyse(succs)
 	return g
 }
 
-func (g *Graph) order(succs [][]int) {
-	type frame struct{ node, next int }
-	post := make([]int, len(succs))
-	at := len(post)
-	stack := append(make([]frame, 0, 32), frame{0, len(succs[0])})
-	g.Rank[0] = 0
+// Sort starts g anew for a graph, in the memory that it has, and finds only Order and Rank.
+func (g *Graph) Sort(succs [][]int) {
+	n := len(succs)
+	g.store = slices.Grow(g.store[:0], 7*n)[:7*n]
+	for i := range g.store {
+		g.store[i] = None
+	}
+	part := func(i int) []int { return g.store[i*n : (i+1)*n : (i+1)*n] }
+	g.Rank, g.Idom, g.Loop, g.Outer, g.enter, g.leave = part(0), part(1), part(2), part(3), part(4), part(5)
+	post, at := part(6), n
+	// Until it is in order, a node's rank counts the successors that are left to visit.
+	stack := append(g.work[:0], 0)
+	g.Rank[0] = len(succs[0])
 	for len(stack) > 0 {
-		top := &stack[len(stack)-1]
-		if top.next == 0 {
+		top := stack[len(stack)-1]
+		if g.Rank[top] == 0 {
 			at--
-			post[at] = top.node
-			stack = stack[:len(stack)-1]
+			post[at], stack = top, stack[:len(stack)-1]
 			continue
 		}
-		top.next--
-		if s := succs[top.node][top.next]; g.Rank[s] == None {
-			g.Rank[s] = 0
-			stack = append(stack, frame{s, len(succs[s])})
+		g.Rank[top]--
+		if s := succs[top][g.Rank[top]]; g.Rank[s] == None {
+			g.Rank[s], stack = len(succs[s]), append(stack, s)
 		}
 	}
-	g.Order = post[at:]
+	g.Order, g.work = post[at:], stack
 	for i, n := range g.Order {
 		g.Rank[n] = i
 	}
 }
 
+// Analyse finds the rest, after Sort.
+func (g *Graph) Analyse(succs [][]int) {
+	g.predecessors(succs)
+	g.dominators()
+	g.loops()
+}
+
 func (g *Graph) predecessors(succs [][]int) {
-	counts, total := make([]int, len(succs)), 0
+	counts, total := arena.Zeroed(g.work, len(succs)), 0
 	for _, n := range g.Order {
 		for _, s := range succs[n] {
 			counts[s]++
 			total++
 		}
 	}
-	store := make([]int, total)
-	g.Preds = make([][]int, len(succs))
+	g.work, g.edges = counts, slices.Grow(g.edges[:0], total)
+	g.Preds = slices.Grow(g.Preds[:0], len(succs))[:len(succs)]
+	at := 0
 	for n, count := range counts {
-		g.Preds[n], store = store[:0:count], store[count:]
+		g.Preds[n], at = g.edges[at:at:at+count], at+count
 	}
 	for _, n := range g.Order {
 		for _, s := range succs[n] {
@@ -85,7 +97,7 @@ func (g *Graph) predecessors(succs [][]int) {
 // dominators is the iteration of Cooper, Harvey and Kennedy.
 func (g *Graph) dominators() {
 	g.Idom[0] = 0
-	for changed := true; changed; {
+	for first, changed := true, true; changed; first = false {
 		changed = false
 		for _, n := range g.Order[1:] {
 			idom := None
@@ -101,6 +113,9 @@ func (g *Graph) dominators() {
 			if g.Idom[n] != idom {
 				g.Idom[n], changed = idom, true
 			}
+		}
+		if first && g.reducible() {
+			break
 		}
 	}
 	g.Idom[0] = None
@@ -141,7 +156,7 @@ func (g *Graph) Dominates(a, b int) bool {
 
 // loops goes from inner headers to outer ones, each claiming what reaches its back edges.
 func (g *Graph) loops() {
-	var work []int
+	work := g.work[:0]
 	for i := len(g.Order) - 1; i >= 0; i-- {
 		header := g.Order[i]
 		for _, p := range g.Preds[header] {
@@ -180,4 +195,16 @@ func (g *Graph) InLoop(n, header int) bool {
 		}
 	}
 	return false
+}
+
+// reducible reports whether each edge that goes back in the order goes to a dominator, so that it changes none.
+func (g *Graph) reducible() bool {
+	for _, n := range g.Order {
+		for _, p := range g.Preds[n] {
+			if g.Rank[p] > g.Rank[n] && g.Common(p, n) != n {
+				return false
+			}
+		}
+	}
+	return true
 }

@@ -4,7 +4,11 @@
 package frame
 
 import (
+	"slices"
+	"sync"
+
 	"rea/internal/native/decompile/abi"
+	"rea/internal/native/decompile/arena"
 	"rea/internal/native/decompile/ssa"
 	"rea/internal/native/ir"
 )
@@ -46,9 +50,16 @@ type tracer struct {
 	extents map[*ssa.Value]*Extent
 }
 
+var tracers = sync.Pool{New: func() any { return new(tracer) }}
+
 // Extents follows each root through the function. A load or store at exactly a Frame is not counted.
 func Extents(f *ssa.Func, live []*ssa.Value, isRoot func(*ssa.Value) bool) map[*ssa.Value]*Extent {
-	t := tracer{origins: make([]origin, f.NumValues()), extents: map[*ssa.Value]*Extent{}}
+	t := tracers.Get().(*tracer)
+	defer tracers.Put(t)
+	t.origins, t.extents = arena.Zeroed(t.origins, f.NumValues()), map[*ssa.Value]*Extent{}
+	if !slices.ContainsFunc(live, isRoot) {
+		return t.extents
+	}
 	for again := true; again; {
 		again = false
 		f.Spend(len(live))

@@ -34,7 +34,7 @@ func (fr *Frame) Promote(m *rules.Maker) bool {
 	}
 	fr.Layout = a.layout(live, fr.Declared)
 	fr.Layout.barriers, fr.Layout.unoptimised = a.barriers(fr.Layout), a.unoptimised
-	p := promoter{Maker: m, discover: fr.Discover, cells: a.cells(fr.Layout), out: map[cellKey]*ssa.Value{}, in: map[cellKey]*ssa.Value{}}
+	p := promoter{Maker: m, discover: fr.Discover, cells: a.cells(fr.Layout)}
 	if len(p.cells) == 0 {
 		return false
 	}
@@ -86,8 +86,6 @@ func (a *analysis) remember(l *Layout) {
 // cell is a piece of the stack that is treated like a register.
 type cell struct{ start, end int64 }
 
-type cellKey struct{ block, cell int }
-
 // cells covers the free slots. Slots that overlap share the largest of them, or else are cut at multiples of 8.
 func (a *analysis) cells(l *Layout) (cells []cell) {
 	var group, widest cell
@@ -126,8 +124,9 @@ type promoter struct {
 	*rules.Maker
 	discover bool
 	cells    []cell
-	in, out  map[cellKey]*ssa.Value
-	waiting  []waitingPhi
+	// held has what each cell holds at the end of what has been seen of each block. Its pages are made when needed.
+	held    [][]*ssa.Value
+	waiting []waitingPhi
 }
 
 type waitingPhi struct {
@@ -135,7 +134,21 @@ type waitingPhi struct {
 	cell int
 }
 
+func (p *promoter) holder(b *ssa.Block, cell int) **ssa.Value {
+	at := cell*len(p.Blocks) + b.ID
+	page := &p.held[at/pageLength]
+	if *page == nil {
+		*page = p.Lists.Make(pageLength)
+	}
+	return &(*page)[at%pageLength]
+}
+
+const pageLength = 64
+
 func (p *promoter) run(l *Layout) {
+	pages := len(p.cells)*len(p.Blocks)/pageLength + 1
+	p.Spend(pages)
+	p.held = make([][]*ssa.Value, pages)
 	for _, b := range p.Blocks {
 		b.Effects = slices.DeleteFunc(b.Effects, func(v *ssa.Value) bool {
 			if !isDirect(v) || l.holds(int64(v.Args[0].Imm), int64(v.Args[0].Imm)+int64(v.Size)) {
@@ -173,7 +186,7 @@ func (p *promoter) access(b *ssa.Block, v *ssa.Value) {
 			if int64(size) < c.end-c.start {
 				part = p.Insert(p.current(b, i), part, uint8(at-c.start))
 			}
-			p.out[cellKey{b.ID, i}] = part
+			*p.holder(b, i) = part
 		}
 		if at += int64(size); at == c.end {
 			i++
@@ -187,9 +200,9 @@ func (p *promoter) access(b *ssa.Block, v *ssa.Value) {
 // current returns what a cell holds at the end of what has been seen of b. Blocks
 // are seen in order, so a sole predecessor is complete, and a merge gets a phi.
 func (p *promoter) current(b *ssa.Block, i int) *ssa.Value {
-	key := cellKey{b.ID, i}
-	if v := cmp.Or(p.out[key], p.in[key]); v != nil {
-		return v
+	held := p.holder(b, i)
+	if *held != nil {
+		return *held
 	}
 	p.Spend(2)
 	c := p.cells[i]
@@ -207,6 +220,6 @@ func (p *promoter) current(b *ssa.Block, i int) *ssa.Value {
 	default:
 		v = p.Undef(size)
 	}
-	p.in[key] = v
+	*held = v
 	return v
 }

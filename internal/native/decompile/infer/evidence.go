@@ -2,9 +2,11 @@ package infer
 
 import (
 	"cmp"
+	"sync"
 
 	"rea/internal/native/ctype"
 	"rea/internal/native/decompile/abi"
+	"rea/internal/native/decompile/arena"
 	"rea/internal/native/decompile/frame"
 	"rea/internal/native/decompile/ssa"
 	"rea/internal/native/ir"
@@ -33,6 +35,7 @@ type Types struct {
 	// Structs has the structs that have been recovered so far.
 	Structs []*ctype.Type
 	classes []class
+	loose   arena.Of[class]
 	objects map[*frame.Object]*shape
 	globals map[uint64]*shape
 	// recovered has the structs that were made up; measured has the addresses that others are compared with.
@@ -41,9 +44,16 @@ type Types struct {
 	ints      [2][9]*ctype.Type
 }
 
+var spare = sync.Pool{New: func() any { return new(Types) }}
+
+// Release gives up the memory of t. The C types that it has returned stay valid.
+func (t *Types) Release() { spare.Put(t) }
+
 // Infer weighs the evidence in a function.
 func Infer(in Input) *Types {
-	t := &Types{Input: in, classes: make([]class, in.Func.NumValues()), objects: map[*frame.Object]*shape{}, globals: map[uint64]*shape{}}
+	t := spare.Get().(*Types)
+	*t = Types{Input: in, classes: arena.Zeroed(t.classes, in.Func.NumValues()), loose: t.loose, objects: map[*frame.Object]*shape{}, globals: map[uint64]*shape{}}
+	t.loose.Reset()
 	t.recovered, t.measured = map[*ctype.Type]bool{}, map[*ssa.Value]bool{}
 	in.Func.Spend(4 * len(in.Live))
 	for _, v := range in.Live {
@@ -77,7 +87,9 @@ func Infer(in Input) *Types {
 // class returns the class of v. Numbers, which are shared, each time get a class of their own.
 func (t *Types) class(v *ssa.Value) *class {
 	if v.Op == ir.Const || v.Op == ir.Undef || int(v.ID) >= len(t.classes) {
-		return &class{size: v.Size}
+		c := t.loose.New()
+		c.size = v.Size
+		return c
 	}
 	return t.classes[v.ID].find()
 }

@@ -31,16 +31,15 @@ func (m *Maker) Tidy() {
 	m.Refresh()
 }
 
+// phis lists them all, until the next call.
 func (m *Maker) phis() []value {
-	n := 0
+	m.phiList = m.phiList[:0]
 	for _, b := range m.Blocks {
-		n += len(b.Phis)
+		if len(b.Phis) > 0 {
+			m.phiList = append(m.phiList, b.Phis...)
+		}
 	}
-	phis := make([]value, 0, n)
-	for _, b := range m.Blocks {
-		phis = append(phis, b.Phis...)
-	}
-	return phis
+	return m.phiList
 }
 
 // trivialPhis replaces the phis that can only ever hold one value.
@@ -50,8 +49,7 @@ func (m *Maker) trivialPhis() bool {
 		return false
 	}
 	// Each phi starts as unknown, then holds one value, and at last stands for itself.
-	m.holds = slices.Grow(m.holds[:0], m.NumValues())[:m.NumValues()]
-	holds := m.holds
+	holds := m.Marks()
 	for _, phi := range phis {
 		holds[phi.ID] = nil
 	}

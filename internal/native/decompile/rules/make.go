@@ -18,8 +18,8 @@ const maxDepth = 48
 // Maker makes the floating values of a function.
 type Maker struct {
 	*ssa.Func
-	depth int
-	holds []value // scratch for trivialPhis
+	depth   int
+	phiList []value
 }
 
 // Make returns the simplest value that equals op applied to args.

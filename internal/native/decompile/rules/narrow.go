@@ -10,7 +10,7 @@ import (
 // Narrow shrinks each operation and phi to the bytes that are used, which is
 // how 64-bit registers become ints again. It reports whether anything changed.
 func (m *Maker) Narrow(live []*ssa.Value) bool {
-	demand := Demanded(m.Func, live, nil)
+	demand := Demanded(m.Func, live)
 	changed := false
 	for _, v := range live {
 		if v.Op == ssa.Phi && v.Size > 1 {

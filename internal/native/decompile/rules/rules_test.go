@@ -9,7 +9,7 @@ import (
 	"rea/internal/native/ir"
 )
 
-func newMaker() *Maker { return &Maker{Func: &ssa.Func{Budget: 1 << 40}} }
+func newMaker() *Maker { return &Maker{Func: ssa.NewFunc(1 << 40)} }
 
 func run(v value, params []uint64) uint64 {
 	if v.Op == ssa.Param {

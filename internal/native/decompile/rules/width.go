@@ -1,6 +1,8 @@
 package rules
 
 import (
+	"slices"
+
 	"rea/internal/native/decompile/ssa"
 	"rea/internal/native/ir"
 )
@@ -166,32 +168,40 @@ func (m *Maker) rejoin(low, high value) value {
 }
 
 // Demanded returns, by ID, the bits of each live value that the function's behaviour depends on.
-// A use for which ignore holds demands nothing; ignore may be nil.
-func Demanded(f *ssa.Func, live []*ssa.Value, ignore func(user *ssa.Value, arg int) bool) []uint64 {
-	demand := make([]uint64, f.NumValues())
+// The result is in f.Words.
+func Demanded(f *ssa.Func, live []*ssa.Value) []uint64 {
+	demand := f.Words()
 	for _, b := range f.Blocks {
 		for _, v := range b.Controls {
 			demand[v.ID] = ir.Mask(v.Size)
 		}
 	}
-	for again := true; again; {
-		again = false
-		f.Spend(len(live))
-		for i := len(live) - 1; i >= 0; i-- {
-			v := live[i]
-			if demand[v.ID] == 0 && (v.Block == nil || v.Op == ssa.Phi || v.Op == ir.Load) {
+	// Only a phi comes before its arguments, so one walk backwards leaves just what those add.
+	again := make([]value, 0, 64)
+	pass := func(v value, late bool) {
+		for j, a := range v.Args {
+			all := ir.Mask(a.Size)
+			if demand[a.ID] == all {
 				continue
 			}
-			for j, a := range v.Args {
-				if ignore != nil && ignore(v, j) {
-					continue
-				}
-				if d := demandOf(v, j, demand[v.ID]) & ir.Mask(a.Size); d&^demand[a.ID] != 0 {
-					demand[a.ID] |= d
-					again = again || v.Op == ssa.Phi // only a phi comes before its arguments
+			if d := demandOf(v, j, demand[v.ID]) & all; d&^demand[a.ID] != 0 {
+				if demand[a.ID] |= d; (late || v.Op == ssa.Phi) && len(a.Args) > 0 {
+					again = append(again, a)
 				}
 			}
 		}
+	}
+	f.Spend(len(live))
+	for _, v := range slices.Backward(live) {
+		if demand[v.ID] != 0 || v.Block != nil && v.Op != ssa.Phi && v.Op != ir.Load {
+			pass(v, false)
+		}
+	}
+	for len(again) > 0 {
+		f.Spend(1)
+		v := again[len(again)-1]
+		again = again[:len(again)-1]
+		pass(v, true)
 	}
 	return demand
 }

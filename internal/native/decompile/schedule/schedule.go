@@ -61,7 +61,7 @@ func (p *Plan) HasOneResult(call *ssa.Value) bool {
 // New plans a function, to which it adds a block on some edges.
 func New(m *rules.Maker, singleResult func(call *ssa.Value) bool) *Plan {
 	prepareEdges(m)
-	p := &Plan{f: m.Func, Live: m.Sweep()}
+	p := &Plan{f: m.Func, Live: slices.Clone(m.Sweep())}
 	p.info = make([]placement, m.NumValues())
 	for _, b := range m.Blocks {
 		p.seed(b)

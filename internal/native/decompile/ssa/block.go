@@ -40,23 +40,10 @@ type Block struct {
 
 // NewBlock adds an empty block.
 func (f *Func) NewBlock(addr uint64) *Block {
-	b := &Block{ID: len(f.Blocks), Start: addr, End: addr}
+	b, edges := f.blockStore.New(), f.edges.Make(4)
+	b.ID, b.Start, b.End, b.Succs, b.Preds = len(f.Blocks), addr, addr, edges[:0:2], edges[2:2]
 	f.Blocks = append(f.Blocks, b)
 	return b
-}
-
-// EachUse visits every place in b that refers to a value.
-func (b *Block) EachUse(visit func(use **Value)) {
-	for _, list := range [...][]*Value{b.Phis, b.Effects} {
-		for _, v := range list {
-			for i := range v.Args {
-				visit(&v.Args[i])
-			}
-		}
-	}
-	for i := range b.Controls {
-		visit(&b.Controls[i])
-	}
 }
 
 // AddEdge adds a last successor. The caller extends its phis.
@@ -127,26 +114,27 @@ func (b *Block) IsEmpty() bool { return len(b.Phis) == 0 && len(b.Effects) == 0 
 
 // Order drops unreachable blocks, sorts and numbers the rest, and brings Graph up to date.
 func (f *Func) Order() {
-	g := flowgraph.New(f.successors())
+	g, succs := &f.graph, f.successors()
+	f.Graph = g
 	f.Spend(4 * len(f.Blocks))
-	if len(g.Order) == len(f.Blocks) && slices.IsSorted(g.Order) {
-		f.Graph = g
-		return
-	}
-	sorted := make([]*Block, len(g.Order))
-	for i, b := range f.Blocks {
-		if g.Rank[i] != flowgraph.None {
-			sorted[g.Rank[i]] = b
-			continue
-		}
-		for _, s := range b.Succs {
-			if s.PredIndex(b) >= 0 {
-				s.RemovePred(b)
+	if g.Sort(succs); len(g.Order) < len(f.Blocks) || !slices.IsSorted(g.Order) {
+		sorted := make([]*Block, len(g.Order), len(g.Order)+4)
+		for i, b := range f.Blocks {
+			if g.Rank[i] != flowgraph.None {
+				sorted[g.Rank[i]] = b
+				continue
+			}
+			for _, s := range b.Succs {
+				if s.PredIndex(b) >= 0 {
+					s.RemovePred(b)
+				}
 			}
 		}
+		f.Blocks = sorted
+		succs = f.successors()
+		g.Sort(succs)
 	}
-	f.Blocks = sorted
-	f.Graph = flowgraph.New(f.successors())
+	g.Analyse(succs)
 }
 
 func (f *Func) successors() [][]int {
@@ -155,7 +143,8 @@ func (f *Func) successors() [][]int {
 		b.ID = i
 		edges += len(b.Succs)
 	}
-	succs, store := make([][]int, len(f.Blocks)), make([]int, 0, edges)
+	f.succs, f.ids = slices.Grow(f.succs[:0], len(f.Blocks)), slices.Grow(f.ids[:0], edges)
+	succs, store := f.succs[:len(f.Blocks)], f.ids
 	for i, b := range f.Blocks {
 		for _, s := range b.Succs {
 			store = append(store, s.ID)

@@ -2,8 +2,11 @@ package ssa
 
 import (
 	"errors"
+	"slices"
 	"sync"
 
+	"rea/internal/native/decompile/abi"
+	"rea/internal/native/decompile/arena"
 	"rea/internal/native/decompile/flowgraph"
 	"rea/internal/native/ir"
 )
@@ -23,27 +26,57 @@ type Func struct {
 	Budget int
 
 	values int32
-	slabs  []*slab
-	spare  []Value
-	table  []*Value
-	filled int
-	lived  int // about how many values are live
+	filled int // of the table
 	stamp  uint32
 	args   [3]*Value
+	*memory
 }
 
-// slab is memory for values. Reusing it saves the collector a third of the decompiler's time.
-type slab [128]Value
+// memory is what one function hands on to the next.
+type memory struct {
+	// Lists is for lists of values that live no longer than the function.
+	Lists arena.Of[*Value]
+	// Slots is for the arguments and results of its calls.
+	Slots      arena.Of[abi.Slot]
+	valueStore arena.Of[Value]
+	blockStore arena.Of[Block]
+	edges      arena.Of[*Block]
 
-var slabs = sync.Pool{New: func() any { return new(slab) }}
+	table, oldTable   []*Value
+	live, phis, marks []*Value
+	words             []uint64
+	graph             flowgraph.Graph
+	succs             [][]int
+	ids               []int
+}
 
-// Release gives up the function's memory. None of its values may be used afterwards.
+var memories = sync.Pool{New: func() any { return new(memory) }}
+
+// NewFunc returns a function with no blocks, which may spend so much work.
+func NewFunc(budget int) *Func { return &Func{Budget: budget, memory: memories.Get().(*memory)} }
+
+// Release gives up the function's memory. None of its values and blocks may be used afterwards.
 func (f *Func) Release() {
-	for _, s := range f.slabs {
-		*s = slab{}
-		slabs.Put(s)
-	}
+	f.Lists.Reset()
+	f.Slots.Reset()
+	f.valueStore.Reset()
+	f.blockStore.Reset()
+	f.edges.Reset()
+	f.table = f.table[:0]
+	memories.Put(f.memory)
 	*f = Func{}
+}
+
+// Words returns a zero for each value, by ID. They last until the next call.
+func (f *Func) Words() []uint64 {
+	f.words = arena.Zeroed(f.words, f.NumValues())
+	return f.words
+}
+
+// Marks returns a place for each value, by ID, that holds whatever its last user left there.
+func (f *Func) Marks() []*Value {
+	f.marks = slices.Grow(f.marks[:0], f.NumValues())[:f.NumValues()]
+	return f.marks
 }
 
 // NumValues returns a bound on the IDs of values.
@@ -57,14 +90,14 @@ func (f *Func) Spend(work int) {
 }
 
 func (f *Func) allocate(op ir.Op, size uint8, imm uint64, args []*Value) *Value {
-	if len(f.spare) == 0 {
-		s := slabs.Get().(*slab)
-		f.slabs, f.spare = append(f.slabs, s), s[:]
-	}
-	v := &f.spare[0]
-	f.spare = f.spare[1:]
+	v := f.valueStore.New()
 	v.Op, v.Size, v.Imm, v.ID, v.Addr = op, size, imm, f.values, f.At
-	v.Args = append(v.storage[:0], args...)
+	if len(args) > 0 {
+		v.Args = f.Lists.Make(len(args))
+		for i, a := range args {
+			v.Args[i] = a
+		}
+	}
 	v.Zero = ^ir.Mask(size)
 	f.values++
 	return v
@@ -80,14 +113,14 @@ func (f *Func) NewEffect(b *Block, op ir.Op, size uint8, imm uint64, args ...*Va
 // Append adds an effect at the end of b.
 func (f *Func) Append(b *Block, op ir.Op, size uint8, imm uint64, args ...*Value) *Value {
 	v := f.NewEffect(b, op, size, imm, args...)
-	b.Effects = append(b.Effects, v)
+	b.Effects = f.Lists.Append(b.Effects, v)
 	return v
 }
 
 // NewPhi adds a phi to b. The caller appends its arguments.
 func (f *Func) NewPhi(b *Block, size uint8) *Value {
 	v := f.NewEffect(b, Phi, size, 0)
-	b.Phis = append(b.Phis, v)
+	v.Args, b.Phis = f.Lists.Make(max(2, len(b.Preds)))[:0], f.Lists.Append(b.Phis, v)
 	return v
 }
 
@@ -118,7 +151,7 @@ func (f *Func) Intern(op ir.Op, size uint8, imm uint64, args ...*Value) *Value {
 
 func (f *Func) grow() {
 	old := f.table
-	f.table = make([]*Value, max(256, 4*len(old)))
+	f.table, f.oldTable = arena.Zeroed(f.oldTable, max(256, 4*len(old))), old
 	mask := uint64(len(f.table) - 1)
 	for _, v := range old {
 		if v != nil {
@@ -155,20 +188,38 @@ func sameArgs(op ir.Op, a, b []*Value) bool {
 // rebuild once, after its arguments, and what comes back takes its place.
 func (f *Func) Rewrite(rebuild func(v *Value, args []*Value) *Value) {
 	f.stamp++
+	update := func(uses []*Value) {
+		for i, v := range uses {
+			if v.replacement != nil || v.Block == nil && len(v.Args) > 0 {
+				if w := f.rewrite(v, rebuild); w != v {
+					uses[i] = w
+				}
+			}
+		}
+	}
 	for _, b := range f.Blocks {
-		b.Phis, b.Effects = unreplaced(b.Phis), unreplaced(b.Effects)
-		b.EachUse(func(use **Value) { *use = f.rewrite(*use, rebuild) })
+		for _, list := range [...]*[]*Value{&b.Phis, &b.Effects} {
+			keep(list, func(v *Value) bool { return v.replacement == nil })
+			for _, v := range *list {
+				update(v.Args)
+			}
+		}
+		update(b.Controls)
 	}
 }
 
-func unreplaced(values []*Value) []*Value {
-	kept := values[:0]
-	for _, v := range values {
-		if v.replacement == nil {
-			kept = append(kept, v)
+// keep drops the other values from a list. It writes nothing while there are none.
+func keep(list *[]*Value, wanted func(*Value) bool) {
+	n := 0
+	for i, v := range *list {
+		if wanted(v) {
+			if n != i {
+				(*list)[n] = v
+			}
+			n++
 		}
 	}
-	return kept
+	*list = (*list)[:n]
 }
 
 func (f *Func) rewrite(v *Value, rebuild func(*Value, []*Value) *Value) *Value {
@@ -193,44 +244,40 @@ func (f *Func) rewrite(v *Value, rebuild func(*Value, []*Value) *Value) *Value {
 func (f *Func) scratch(args []*Value) []*Value { return append(f.args[:0], args...) }
 
 // Live returns the values that an effect or a transfer of control depends on.
-// A floating value comes after its arguments.
+// A floating value comes after its arguments. The list lasts until the next call.
 func (f *Func) Live() []*Value {
 	f.stamp++
-	live := make([]*Value, 0, max(f.lived, 64))
-	var phis []*Value
-	var visit func(v *Value)
-	visit = func(v *Value) {
-		if v.stamp == f.stamp {
-			return
-		}
-		v.stamp = f.stamp
-		if v.Op == Phi {
-			phis = append(phis, v)
-		} else {
-			for _, a := range v.Args {
-				visit(a)
-			}
-		}
-		live = append(live, v)
-	}
+	f.live, f.phis = f.live[:0], f.phis[:0]
 	for _, b := range f.Blocks {
 		for _, v := range b.Effects {
-			if v.mustRun() {
-				visit(v)
+			if v.stamp != f.stamp && v.mustRun() {
+				f.visit(v)
 			}
 		}
-		for _, v := range b.Controls {
-			visit(v)
+		f.visitAll(b.Controls)
+	}
+	for i := 0; i < len(f.phis); i++ {
+		f.visitAll(f.phis[i].Args)
+	}
+	f.Spend(len(f.live))
+	return f.live
+}
+
+func (f *Func) visitAll(values []*Value) {
+	for _, v := range values {
+		if v.stamp != f.stamp {
+			f.visit(v)
 		}
 	}
-	for i := 0; i < len(phis); i++ {
-		for _, a := range phis[i].Args {
-			visit(a)
-		}
+}
+
+func (f *Func) visit(v *Value) {
+	if v.stamp = f.stamp; v.Op == Phi {
+		f.phis = append(f.phis, v)
+	} else {
+		f.visitAll(v.Args)
 	}
-	f.lived = len(live) + len(live)/8
-	f.Spend(len(live))
-	return live
+	f.live = append(f.live, v)
 }
 
 func (v *Value) mustRun() bool {
@@ -246,17 +293,10 @@ func (v *Value) mustRun() bool {
 // Sweep removes the phis and effects that nothing needs, and returns what is Live.
 func (f *Func) Sweep() []*Value {
 	live := f.Live()
-	keep := func(values []*Value) []*Value {
-		kept := values[:0]
-		for _, v := range values {
-			if v.stamp == f.stamp {
-				kept = append(kept, v)
-			}
-		}
-		return kept
-	}
+	visited := func(v *Value) bool { return v.stamp == f.stamp }
 	for _, b := range f.Blocks {
-		b.Phis, b.Effects = keep(b.Phis), keep(b.Effects)
+		keep(&b.Phis, visited)
+		keep(&b.Effects, visited)
 	}
 	return live
 }

@@ -28,24 +28,24 @@ const (
 
 // Value is one operation and its result.
 type Value struct {
+	// What every walk reads comes first, to share a cache line.
 	Op   ir.Op
 	Size uint8
 	// Simple is set once the rules have found nothing to change in it.
-	Simple bool
-	ID     int32
-	Imm    uint64
-	Args   []*Value
-	// Zero has the bits that are known to be 0, including all above Size.
-	Zero  uint64
-	Addr  uint64 // of the instruction that it came from
-	Block *Block // nil when it floats
-	Aux   any    // describes a call or an intrinsic
-	Home  Home
-
+	Simple      bool
+	ID          int32
+	Args        []*Value
+	Block       *Block // nil when it floats
 	replacement *Value
-	rewritten   *Value
 	stamp       uint32
-	storage     [3]*Value
+	Home        Home
+
+	Imm uint64
+	// Zero has the bits that are known to be 0, including all above Size.
+	Zero      uint64
+	Addr      uint64 // of the instruction that it came from
+	Aux       any    // describes a call or an intrinsic
+	rewritten *Value
 }
 
 // Home is where the machine code kept a value. The zero Home is nowhere.

@@ -8,6 +8,7 @@ package structure
 
 import (
 	"slices"
+	"sync"
 
 	"rea/internal/native/decompile/syntax"
 )
@@ -188,9 +189,15 @@ const (
 	exitCopyLimit = 6
 )
 
+var layouts = sync.Pool{New: func() any { return new(layout) }}
+
 // withFewestGotos undoes tail merging: it gives an edge its own copy of a small node whenever that saves a goto.
 func withFewestGotos(nodes []Node, effort int) []*syntax.Stmt {
-	best := lay(nodes)
+	best, trial := layouts.Get().(*layout), layouts.Get().(*layout)
+	defer layouts.Put(best)
+	defer layouts.Put(trial)
+	best.nodes = append(best.nodes[:0], nodes...)
+	best.lay()
 	tried := map[[2]int]bool{}
 	for i := 0; i < len(best.gotos) && effort > 0; i++ {
 		g := best.gotos[i]
@@ -203,13 +210,12 @@ func withFewestGotos(nodes []Node, effort int) []*syntax.Stmt {
 				continue
 			}
 			tried[key] = true
-			trial := best.withCopies(key[0], shared)
-			if trial == nil {
+			if !trial.copyOf(best, key[0], shared) {
 				continue
 			}
-			effort -= len(trial)
-			if l := lay(trial); len(l.gotos) < len(best.gotos) {
-				best, i = l, -1
+			effort -= len(trial.nodes)
+			if trial.lay(); len(trial.gotos) < len(best.gotos) {
+				best, trial, i = trial, best, -1
 				break
 			}
 		}
@@ -217,18 +223,18 @@ func withFewestGotos(nodes []Node, effort int) []*syntax.Stmt {
 	return best.finish()
 }
 
-// withCopies returns the graph in which from has its own copy of shared or, when from
-// is -1, every predecessor has. It returns nil when that would copy too much.
-func (l *layout) withCopies(from, shared int) []Node {
+// copyOf gives t the graph of l in which from has its own copy of shared or, when from
+// is -1, every predecessor has. It reports false when that would copy too much.
+func (t *layout) copyOf(l *layout, from, shared int) bool {
 	preds := []int{from}
 	if from < 0 {
 		preds = l.Preds[shared][min(1, len(l.Preds[shared])):]
 	}
 	region := l.smallRegion(shared)
 	if region == nil || len(preds) > 3 {
-		return nil
+		return false
 	}
-	nodes := slices.Clone(l.nodes)
+	nodes := append(t.nodes[:0], l.nodes...)
 	for _, p := range preds {
 		base := len(nodes)
 		redirect := func(succs []int, among []int) []int {
@@ -247,7 +253,8 @@ func (l *layout) withCopies(from, shared int) []Node {
 		}
 		nodes[p].Succs = redirect(nodes[p].Succs, region[:1])
 	}
-	return nodes
+	t.nodes = nodes
+	return true
 }
 
 // smallRegion returns n with the nodes that must be copied along with it, or nil when they are too many.

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"slices"
 
+	"rea/internal/native/decompile/arena"
 	"rea/internal/native/decompile/flowgraph"
 	"rea/internal/native/decompile/syntax"
 )
@@ -12,8 +13,10 @@ const none = flowgraph.None
 
 // layout is one way to write a graph.
 type layout struct {
-	*flowgraph.Graph
+	flowgraph.Graph
 	nodes []Node
+	succs [][]int
+	lists arena.Of[int]
 	info  []placement
 	gotos []jump
 	// labels is nil while the layout is only being tried.
@@ -37,12 +40,16 @@ type placement struct {
 	beyond []int // of a loop: the targets of its edges that its header does not dominate
 }
 
-func lay(nodes []Node) *layout {
-	succs := make([][]int, len(nodes))
-	for i := range nodes {
-		succs[i] = nodes[i].Succs
+// lay lays out l.nodes, in the memory of whatever l was before.
+func (l *layout) lay() {
+	l.succs = l.succs[:0]
+	for i := range l.nodes {
+		l.succs = append(l.succs, l.nodes[i].Succs)
 	}
-	l := &layout{Graph: flowgraph.New(succs), nodes: nodes, info: make([]placement, len(nodes))}
+	l.Sort(l.succs)
+	l.Analyse(l.succs)
+	l.lists.Reset()
+	l.info, l.gotos, l.labels = arena.Zeroed(l.info, len(l.nodes)), l.gotos[:0], nil
 	l.measure()
 	for _, n := range l.Order {
 		if l.Loop[n] == n {
@@ -56,11 +63,10 @@ func lay(nodes []Node) *layout {
 			info.inline = true
 		default:
 			parent := &l.info[l.Idom[n]]
-			parent.merges = append(parent.merges, n)
+			parent.merges = l.lists.Append(parent.merges, n)
 		}
 	}
 	l.tree(0, scope{none, none, none})
-	return l
 }
 
 func (l *layout) measure() {
@@ -80,7 +86,7 @@ func (l *layout) measure() {
 		l.info[parent].weight += info.weight
 		l.info[parent].reach = min(l.info[parent].reach, info.reach)
 		for h := l.Loop[parent]; h != none && !l.InLoop(n, h); h = l.Outer[h] {
-			l.info[h].exits = append(l.info[h].exits, n)
+			l.info[h].exits = l.lists.Append(l.info[h].exits, n)
 		}
 	}
 }
@@ -97,7 +103,7 @@ func (l *layout) measureEdge(n, s int) {
 	}
 	info.reach = min(info.reach, l.Rank[l.Idom[s]])
 	for h := l.Loop[n]; h != none && !l.Dominates(h, s); h = l.Outer[h] {
-		l.info[h].beyond = append(l.info[h].beyond, s)
+		l.info[h].beyond = l.lists.Append(l.info[h].beyond, s)
 	}
 }
 

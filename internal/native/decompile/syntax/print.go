@@ -62,6 +62,9 @@ type printer struct {
 	addrs   []uint64
 	depth   int
 	inCases int
+	// The lines share the memory for their lists.
+	allTokens []Token
+	allAddrs  []uint64
 }
 
 // Type returns the function's type.
@@ -76,7 +79,8 @@ func (d *Definition) Type() *ctype.Type {
 
 // Lines prints the function.
 func (d *Definition) Lines() []Line {
-	var p printer
+	statements := Length(d.Body, 1<<20)
+	p := printer{lines: make([]Line, 0, statements+statements/3+4), text: make([]byte, 0, 128), tokens: make([]Token, 0, 16), addrs: make([]uint64, 0, 8)}
 	p.at(d.Entry)
 	p.signature(d)
 	p.end()
@@ -137,8 +141,16 @@ func (p *printer) at(addr uint64) {
 
 func (p *printer) end() {
 	slices.Sort(p.addrs)
-	p.lines = append(p.lines, Line{string(p.text), slices.Clone(slices.Compact(p.addrs)), slices.Clone(p.tokens)})
+	p.lines = append(p.lines, Line{string(p.text), keep(&p.allAddrs, slices.Compact(p.addrs)), keep(&p.allTokens, p.tokens)})
 	p.text, p.tokens, p.addrs = p.text[:0], p.tokens[:0], p.addrs[:0]
+}
+
+func keep[T any](store *[]T, list []T) []T {
+	if len(list) > cap(*store)-len(*store) {
+		*store = make([]T, 0, max(len(list), min(2*cap(*store), 256), 32))
+	}
+	*store = append(*store, list...)
+	return slices.Clip((*store)[len(*store)-len(list):])
 }
 
 // space writes a space, or starts a continuation line when what comes next would pass the margin.

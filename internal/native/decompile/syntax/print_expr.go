@@ -31,7 +31,9 @@ func (p *printer) expr(e *Expr, least int) {
 		p.binary(e)
 	case Assign:
 		p.expr(e.Args[0], precPrefix)
-		p.write(" " + e.Text + " ")
+		p.write(" ")
+		p.write(e.Text)
+		p.write(" ")
 		p.expr(e.Args[1], precAssign)
 	case Choice:
 		p.expr(e.Args[0], precOrOr)
