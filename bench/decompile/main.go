@@ -1,6 +1,6 @@
 // Decompile measures the decompiler on real programs: how many functions of
-// zlib and SQLite compile, whether all of git decompiles, and the time that
-// SQLite takes beside objdump -d.
+// zlib and SQLite compile, whether all of git decompiles, the time that
+// SQLite takes beside objdump -d, and what ten times the input costs.
 //
 //	go run ./bench/decompile                               # every figure
 //	go run ./bench/decompile -part compile -sample 100 -errors 10
@@ -25,7 +25,7 @@ import (
 
 const (
 	goalCompile = 0.90
-	goalTime    = 10 // times that of objdump
+	goalTime    = 5 // times that of objdump
 )
 
 func systemLibrary(name string) string {
@@ -45,13 +45,13 @@ func filesOr(usual func() []string) []string {
 }
 
 func main() {
-	part := flag.String("part", "all", "compile, survive, time or all")
+	part := flag.String("part", "all", "compile, survive, time, scale or all")
 	sample := flag.Int("sample", 0, "take only this many functions of each file, chosen by -seed")
 	seed := flag.Uint64("seed", 1, "chooses the sample")
 	groups := flag.Int("errors", 0, "list this many of the commonest errors, each with its smallest example")
 	source := flag.String("source", "", "print the C file of this function, by name or as sub_ADDRESS")
 	flag.Parse()
-	if !slices.Contains([]string{"compile", "survive", "time", "all"}, *part) || *source != "" && flag.NArg() != 1 {
+	if !slices.Contains([]string{"compile", "survive", "time", "scale", "all"}, *part) || *source != "" && flag.NArg() != 1 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -71,6 +71,9 @@ func main() {
 	}
 	if *part == "time" || *part == "all" {
 		reportTime(filesOr(sqlite))
+	}
+	if *part == "scale" || *part == "all" {
+		reportScale()
 	}
 }
 

@@ -113,6 +113,7 @@ func (d *Decompiler) Trace(ctx context.Context, addr uint64, trace Trace) (*Resu
 		return nil, err
 	}
 	defer j.ssa.Release()
+	defer j.plan.Release()
 	return j.result(), nil
 }
 

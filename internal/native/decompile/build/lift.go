@@ -61,6 +61,8 @@ func Lift(img *image.Image, arch isa.Arch, fn *program.Function) *Code {
 	c.stores.Reset()
 	c.edges.Reset()
 	c.Function, c.blocks, c.steps = fn, c.blocks[:0], slices.Grow(c.steps[:0], fn.Instructions+len(fn.Blocks))
+	const usualOperations = 10 // of an instruction
+	c.Insts = slices.Grow(c.Insts, usualOperations*fn.Instructions)
 	index := make(map[uint64]int, len(fn.Blocks))
 	for i := range fn.Blocks {
 		b := block{Block: &fn.Blocks[i], selector: ir.None}

@@ -101,7 +101,8 @@ func (g *Graph) dominators() {
 		changed = false
 		for _, n := range g.Order[1:] {
 			idom := None
-			for _, p := range g.Preds[n] {
+			// From the last, so that the climbs to a common dominator add up to one.
+			for _, p := range slices.Backward(g.Preds[n]) {
 				switch {
 				case g.Idom[p] == None:
 				case idom == None:

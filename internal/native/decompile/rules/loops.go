@@ -13,16 +13,30 @@ import (
 
 // UnrotateLoops moves the test of each such loop back to its top.
 func (m *Maker) UnrotateLoops() {
+	// Bringing the function up to date costs as much as its size, so that waits until a loop leads to one that has changed.
+	var stale []*ssa.Block
 	changed := false
+	update := func() {
+		m.Order()
+		m.Refresh()
+		stale, changed = stale[:0], true
+	}
+	present := func(b *ssa.Block) bool { return b.ID < len(m.Blocks) && m.Blocks[b.ID] == b }
 	for _, header := range slices.Backward(slices.Clone(m.Blocks)) {
-		if header.ID >= len(m.Blocks) || m.Blocks[header.ID] != header {
+		if !present(header) || m.rotatedLoop(header) == nil {
 			continue
 		}
-		if l := m.rotatedLoop(header); l != nil && l.unrotate() {
-			m.Order()
-			m.Refresh()
-			changed = true
+		if m.Spend(len(stale) / 8); slices.ContainsFunc(stale, func(b *ssa.Block) bool { return m.Dominates(header, b) }) {
+			if update(); !present(header) {
+				continue
+			}
 		}
+		if l := m.rotatedLoop(header); l != nil && l.unrotate() {
+			stale = append(stale, header)
+		}
+	}
+	if len(stale) > 0 {
+		update()
 	}
 	if changed {
 		m.Simplify()
@@ -286,7 +300,7 @@ func (l *loop) skipsLikeExit() bool {
 func (l *loop) moveTest(test value) *ssa.Block {
 	body, top := l.header, l.NewBlock(l.latch.End)
 	top.Kind, top.Controls, top.Succs = ssa.If, []value{test}, []*ssa.Block{body, l.exit}
-	top.TestsFirst = true
+	top.TestsFirst, top.ID = true, body.ID // until the next Order, the graph answers for it as for the body
 	top.Phis, top.Preds, body.Phis, body.Preds = body.Phis, body.Preds, nil, []*ssa.Block{top}
 	for _, phi := range top.Phis {
 		phi.Block = top

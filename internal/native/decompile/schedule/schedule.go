@@ -6,7 +6,9 @@ package schedule
 import (
 	"cmp"
 	"slices"
+	"sync"
 
+	"rea/internal/native/decompile/arena"
 	"rea/internal/native/decompile/rules"
 	"rea/internal/native/decompile/ssa"
 	"rea/internal/native/ir"
@@ -58,11 +60,16 @@ func (p *Plan) HasOneResult(call *ssa.Value) bool {
 	return p.info[call.ID].results == 1 && !p.info[call.ID].named
 }
 
+var plans = sync.Pool{New: func() any { return new(Plan) }}
+
+// Release gives up the plan's memory.
+func (p *Plan) Release() { plans.Put(p) }
+
 // New plans a function, to which it adds a block on some edges.
 func New(m *rules.Maker, singleResult func(call *ssa.Value) bool) *Plan {
 	prepareEdges(m)
-	p := &Plan{f: m.Func, Live: slices.Clone(m.Sweep())}
-	p.info = make([]placement, m.NumValues())
+	p := plans.Get().(*Plan)
+	*p = Plan{f: m.Func, Live: append(p.Live[:0], m.Sweep()...), info: arena.Zeroed(p.info, m.NumValues())}
 	for _, b := range m.Blocks {
 		p.seed(b)
 	}
