@@ -2,7 +2,7 @@ export CGO_ENABLED := 0
 
 LINTER := github.com/golangci/golangci-lint/v2/cmd/golangci-lint@v2.15.0
 
-.PHONY: build deps test lint cross generate
+.PHONY: build deps test test-live lint cross generate
 
 build:
 	go build -o dist/rea ./cmd/rea
@@ -12,6 +12,10 @@ deps:
 
 test: deps build
 	REA_TEST_STRICT=1 REA_TEST_BINARY=$(CURDIR)/dist/rea go test -count=1 -timeout 20m ./...
+
+# Real n8n and llama-server: several GB, kept in $REA_LIVE_DIR, and so outside CI.
+test-live: build
+	REA_TEST_STRICT=1 REA_TEST_BINARY=$(CURDIR)/dist/rea go test -tags live -count=1 -timeout 90m -v ./test/live
 
 lint:
 	go vet ./...

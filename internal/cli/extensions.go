@@ -3,9 +3,10 @@ package cli
 import (
 	"rea/internal/commandroom"
 	"rea/internal/host"
+	"rea/internal/n8n"
 )
 
 // extensions are the parts of rea that every host offers beside the built-in server.
 func extensions() []host.Extension {
-	return []host.Extension{commandroom.Extension()}
+	return []host.Extension{n8n.Extension(), commandroom.Extension()}
 }
