@@ -182,6 +182,9 @@ func (h *Host) Store() *store.Store { return h.memory.Store }
 // Redact takes every credential that the host knows out of text.
 func (h *Host) Redact(text string) string { return h.vault.strict.Text(text) }
 
+// RedactResult takes out what is kept from a client's results, for text that reaches one in another way.
+func (h *Host) RedactResult(text string) string { return h.vault.results.Text(text) }
+
 // spawn runs f in the background, unless the host is closing. Close waits for it.
 func (h *Host) spawn(f func()) bool {
 	h.closing.RLock()

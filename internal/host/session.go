@@ -279,20 +279,30 @@ type Tool struct {
 
 // Tools returns the tools that policy does not deny or, of a compact host, the three that lead to them.
 func (s *Session) Tools(ctx context.Context) []Tool {
+	if !s.host.options.Compact {
+		return s.Search(ctx, "")
+	}
 	var all []Tool
-	add := func(server string, entry []byte) {
-		all = append(all, Tool{rpc.Text(entry, "name"), server, rpc.Text(entry, "description"), rpc.Get(entry, "inputSchema"), entry})
-	}
-	if s.host.options.Compact {
-		for _, entry := range compactTools() {
-			add("", entry)
-		}
-		return all
-	}
-	for _, e := range s.gather(ctx, tools).entries {
-		add(e.link.server.name.Own, e.entry)
+	for _, entry := range compactTools() {
+		all = append(all, toolOf("", entry))
 	}
 	return all
+}
+
+// Search returns the tools that match a query, best first, also of a compact host. With no words it returns all, in order.
+func (s *Session) Search(ctx context.Context, query string) (found []Tool) {
+	entries := s.gather(ctx, tools).entries
+	if len(words(query)) > 0 {
+		entries = search(entries, query)
+	}
+	for _, e := range entries {
+		found = append(found, toolOf(e.link.server.name.Own, e.entry))
+	}
+	return found
+}
+
+func toolOf(server string, entry []byte) Tool {
+	return Tool{rpc.Text(entry, "name"), server, rpc.Text(entry, "description"), rpc.Get(entry, "inputSchema"), entry}
 }
 
 // Call calls a tool, through policy. A refusal, or arguments that do not fit the

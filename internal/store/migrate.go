@@ -37,6 +37,17 @@ func migrations() []string {
 		CREATE TABLE activity_browser (
 			id INTEGER PRIMARY KEY AUTOINCREMENT, name TEXT NOT NULL, digest BLOB NOT NULL UNIQUE, paired INTEGER NOT NULL, last_seen INTEGER
 		)`,
+		`CREATE TABLE conversation (
+			id TEXT NOT NULL PRIMARY KEY, format INTEGER NOT NULL, origin TEXT NOT NULL, updated INTEGER NOT NULL, summary TEXT NOT NULL
+		);
+		CREATE TABLE conversation_step (
+			conversation TEXT NOT NULL REFERENCES conversation ON DELETE CASCADE, number INTEGER NOT NULL, step TEXT NOT NULL,
+			PRIMARY KEY (conversation, number)
+		);
+		CREATE TABLE conversation_evidence (
+			conversation TEXT NOT NULL REFERENCES conversation ON DELETE CASCADE, key TEXT NOT NULL, data BLOB NOT NULL,
+			PRIMARY KEY (conversation, key)
+		)`,
 	}
 }
 
