@@ -41,3 +41,8 @@ release:
 
 test-release: deps release
 	REA_TEST_STRICT=1 go test -count=1 -tags release -timeout 20m ./test/release
+
+.PHONY: bench
+
+bench: deps
+	go run ./bench/all

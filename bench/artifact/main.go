@@ -31,7 +31,8 @@ func main() {
 		[]string{rea, "inspect-artifact", "--json", tenth}, []string{rea, "inspect-artifact", "--json", tenfold}))
 	measure.Header("Measure", "rea", "Baseline", "Ratio", "CPU ratio", "Peak memory", "Target", "")
 	row(fmt.Sprintf("%.0f MB zip of %d files from the Go toolchain, against `unzip -t`", megabytes(large), entries), costs[1], costs[0], 2)
-	row(fmt.Sprintf("%.0f MB zip, against a tenth of it", megabytes(tenfold)), costs[3], costs[2], 12)
+	measure.GrowthHeader()
+	measure.Growth(fmt.Sprintf("%.0f MB zip, against a tenth of it", megabytes(tenfold)), costs[2], costs[3])
 }
 
 func row(name string, cost, baseline measure.Cost, target float64) {

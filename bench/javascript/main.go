@@ -31,8 +31,13 @@ func main() {
 	measure.Header("Input", "rea", "Baseline", "Ratio", "Target", "Result")
 	measure.Row("prettier, time", word(costs[0]), "esbuild --minify: "+word(costs[1]), fmt.Sprintf("%.1f", ratio), "at most 5", measure.Verdict(ratio <= 5))
 	measure.Row("prettier, memory", fmt.Sprintf("%.0f MiB", costs[0].PeakMiB), fmt.Sprintf("%.0f MiB", costs[1].PeakMiB), "", "at most 600 MiB", measure.Verdict(costs[0].PeakMiB <= 600))
+	for _, name := range []string{"npm", "monaco-editor"} {
+		cost := measure.Must(measure.Run(analyze(filepath.Join(modules, name))...))
+		measure.Row(name, fmt.Sprintf("%s, %.0f MiB", word(cost), cost.PeakMiB), "", "", "none", "")
+	}
 
 	// The input grows in two ways: more files, and one larger file.
+	measure.GrowthHeader()
 	lib := filepath.Join(modules, "npm", "lib")
 	bundle := string(measure.Must(os.ReadFile(filepath.Join(prettier, "plugins", "babel.js"))))
 	for _, input := range []struct {
@@ -53,12 +58,7 @@ func main() {
 		measure.Must(0, input.write(one, 1))
 		measure.Must(0, input.write(ten, 10))
 		costs = measure.Must(measure.Compare(rounds, analyze(ten), analyze(one)))
-		ratio = costs[0].Wall.Seconds() / costs[1].Wall.Seconds()
-		measure.Row(input.name, word(costs[0]), "once: "+word(costs[1]), fmt.Sprintf("%.1f", ratio), "at most 12", measure.Verdict(ratio <= 12))
-	}
-	for _, name := range []string{"npm", "monaco-editor"} {
-		cost := measure.Must(measure.Run(analyze(filepath.Join(modules, name))...))
-		measure.Row(name, fmt.Sprintf("%s, %.0f MiB", word(cost), cost.PeakMiB), "", "", "none", "")
+		measure.Growth(input.name, costs[1], costs[0])
 	}
 }
 

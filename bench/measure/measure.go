@@ -72,6 +72,15 @@ func Header(columns ...string) {
 // Row prints one row of the table.
 func Row(cells ...string) { fmt.Println("| " + strings.Join(cells, " | ") + " |") }
 
+// GrowthHeader starts a table of Growth's rows.
+func GrowthHeader() { Header("At ten times the input", "Time", "CPU", "Peak memory", "Target", "") }
+
+// Growth prints how the cost grew from one input to ten times as much.
+func Growth(name string, one, ten Cost) {
+	wall, cpu, memory := ten.Wall.Seconds()/one.Wall.Seconds(), ten.CPU.Seconds()/one.CPU.Seconds(), ten.PeakMiB/one.PeakMiB
+	Row(name, fmt.Sprintf("%.1f", wall), fmt.Sprintf("%.1f", cpu), fmt.Sprintf("%.1f", memory), "at most 12", Verdict(wall <= 12 && memory <= 12))
+}
+
 // Verdict words whether a target was met.
 func Verdict(met bool) string {
 	if met {

@@ -29,7 +29,7 @@ func main() {
 	for _, path := range []string{git, cc1} {
 		costs := measure.Must(measure.Compare(3, []string{rea, "analyze", path}, []string{"objdump", "-d", path}))
 		limit := 60 + 10*float64(measure.Must(os.Stat(path)).Size())/(1<<20)
-		report("Whole analysis of `"+filepath.Base(path)+"`", "`objdump -d`", costs, 1.0/3, limit)
+		report("Whole analysis of `"+filepath.Base(path)+"`", "`objdump -d`", costs, 1.0/6, limit)
 	}
 	costs := measure.Must(measure.Compare(7, []string{rea, "instructions", node, "main"}, []string{"sha256sum", node}))
 	report("Open `node`, list `main`", "`sha256sum`", costs, 2, 0)

@@ -101,6 +101,7 @@ func Main(args []string) int {
 	if os.Getenv("REA_LOG_LEVEL") == "debug" {
 		slog.SetLogLoggerLevel(slog.LevelDebug)
 	}
+	defer profile()()
 	root := Root()
 	root.SetArgs(respell(args))
 	started := false // until a command's own code runs, every error is cobra's verdict on the usage
