@@ -72,7 +72,7 @@ func investigate(rea string, calls int) outcome {
 			Records int `json:"total_retained_records"`
 		}
 	}
-	measure.Must(0, json.Unmarshal(measure.Must(exec.Command(rea, "inspect-evidence-bundle", bundle, "--json").Output()), &summary))
+	measure.Must(0, json.Unmarshal(measure.Must(exec.Command(rea, "inspect-evidence-bundle", fmt.Sprintf(`{"path":%q,"detail":"summary","limit":1}`, bundle), "--json").Output()), &summary))
 	o.verified = summary.Result.Records
 	return o
 }

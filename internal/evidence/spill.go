@@ -21,15 +21,19 @@ type spill struct {
 	end     int64
 	index   *files.Scratch // a row for each record, in the order of ids
 	rows    int
+	fences  []string // the id of every stride-th row, which spare a search most of its reads
 }
 
 // place is where a record is in the spill.
 type place struct{ offset, headerBytes, recordBytes int64 }
 
 const (
-	idBytes  = len("ev_") + 64
-	rowBytes = idBytes + 3*8
+	idBytes   = len("ev_") + 64
+	rowBytes  = idBytes + 3*8
+	maxFences = 4096
 )
+
+func stride(rows int) int { return rows/maxFences + 1 }
 
 // spilledHeader is a Header with the member that replies leave out.
 type spilledHeader struct {
@@ -107,9 +111,10 @@ func (s *spill) from(id string, limit int) (entries []entry, err error) {
 		return nil, nil
 	}
 	rows := make([]byte, limit*rowBytes)
-	first := sort.Search(s.rows, func(i int) bool {
+	low := max(0, sort.SearchStrings(s.fences, id)-1) * stride(s.rows)
+	first := low + sort.Search(min(stride(s.rows), s.rows-low), func(i int) bool {
 		if err == nil {
-			_, err = s.index.ReadAt(rows[:idBytes], int64(i)*int64(rowBytes))
+			_, err = s.index.ReadAt(rows[:idBytes], int64(low+i)*int64(rowBytes))
 		}
 		return string(rows[:idBytes]) >= id
 	})
@@ -128,32 +133,41 @@ func (s *spill) absorb(entries []entry) error {
 	if err != nil {
 		return err
 	}
-	rows := s.rows + len(entries)
-	if err := s.merge(merged, entries); err != nil {
+	rows, written := s.rows+len(entries), 0
+	var fences []string
+	out := bufio.NewWriterSize(merged, 1<<16) // keeps its first error for Flush
+	err = s.merge(entries, func(row []byte) {
+		if written%stride(rows) == 0 {
+			fences = append(fences, string(row[:idBytes]))
+		}
+		written++
+		_, _ = out.Write(row)
+	})
+	if err = errors.Join(err, out.Flush()); err != nil {
 		return errors.Join(err, merged.Close())
 	}
 	_ = s.index.Close() // it was only read
-	s.index, s.rows = merged, rows
+	s.index, s.rows, s.fences = merged, rows, fences
 	return nil
 }
 
-func (s *spill) merge(w io.Writer, entries []entry) error {
-	out := bufio.NewWriterSize(w, 1<<16) // keeps its first error for Flush
+// merge gives emit the rows of the index and of entries, in order.
+func (s *spill) merge(entries []entry, emit func(row []byte)) error {
 	in := bufio.NewReaderSize(io.NewSectionReader(s.index, 0, int64(s.rows)*int64(rowBytes)), 1<<16)
-	row := make([]byte, rowBytes)
+	row, added := make([]byte, rowBytes), make([]byte, 0, rowBytes)
 	for range s.rows {
 		if _, err := io.ReadFull(in, row); err != nil {
 			return err
 		}
 		for ; len(entries) > 0 && entries[0].id < string(row[:idBytes]); entries = entries[1:] {
-			_, _ = out.Write(appendRow(out.AvailableBuffer(), entries[0]))
+			emit(appendRow(added, entries[0]))
 		}
-		_, _ = out.Write(row)
+		emit(row)
 	}
 	for _, e := range entries {
-		_, _ = out.Write(appendRow(out.AvailableBuffer(), e))
+		emit(appendRow(added, e))
 	}
-	return out.Flush()
+	return nil
 }
 
 func (s *spill) clear() {

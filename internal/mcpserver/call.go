@@ -19,7 +19,7 @@ func (s *Server) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.C
 		return s.failure(name, tool.AsError(err))
 	}
 	ctx, finish := reportProgress(ctx, request)
-	reply, err := s.config.Catalog.Invoke(ctx, s.session, define.Request{Tool: name, Arguments: jsontext.Value(request.Params.Arguments), Client: clientOf(request)})
+	reply, err := s.config.Catalog.Invoke(ctx, s.session, define.Request{Tool: name, Arguments: jsontext.Value(request.Params.Arguments), Client: s.clientOf(request)})
 	finish(err)
 	if err == nil {
 		err = s.admit(name, reply)
@@ -51,8 +51,8 @@ func (s *Server) failure(operation string, failure *tool.Error) (*mcp.CallToolRe
 	return &mcp.CallToolResult{IsError: true, Content: []mcp.Content{&mcp.TextContent{Text: string(text)}}}, err
 }
 
-func clientOf(request *mcp.CallToolRequest) define.Client {
-	client := define.Client{ProtocolVersion: request.ProtocolVersion()}
+func (s *Server) clientOf(request *mcp.CallToolRequest) define.Client {
+	client := define.Client{ProtocolVersion: request.ProtocolVersion(), ReplyBytes: s.budget()}
 	if info := request.ClientInfo(); info != nil {
 		client.Name, client.Version = info.Name, info.Version
 	}

@@ -20,6 +20,8 @@ type Client struct {
 	Version         string
 	ProtocolVersion string
 	Features        ClientFeatures
+	// ReplyBytes is the most that it can be sent, or 0 for any amount.
+	ReplyBytes int
 }
 
 // ClientFeatures are the optional parts of MCP that a client offers.

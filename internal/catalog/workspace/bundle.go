@@ -17,8 +17,8 @@ import (
 	"rea/internal/tool/schema"
 )
 
-// maxInlineBundleBytes bounds a bundle that is built in memory; an exported one is streamed.
-const maxInlineBundleBytes = 256 << 20
+// hopelessBundleBytes is the size past which a bundle that no response can hold is not built just to be measured.
+const hopelessBundleBytes = 32 << 20
 
 // BundleArguments are the arguments of get_evidence_bundle.
 type BundleArguments struct {
@@ -89,9 +89,9 @@ func getEvidenceBundle() *define.Tool {
 		if in.Filters != nil || in.Paging != (tool.Paging{}) {
 			return BundleResult{}, tool.BadArgument("detail", "Set detail to summary.", "a complete bundle cannot be filtered or paged")
 		}
-		if size := ledger.Bytes(); size > maxInlineBundleBytes {
+		if size, budget := ledger.Bytes(), int64(call.Client.ReplyBytes); budget > 0 && size > max(budget, hopelessBundleBytes) {
 			return BundleResult{}, tool.Errorf(tool.ResourceConstraint, "Write it to a file with export_evidence_bundle, or set detail to summary.",
-				"the retained Evidence has %d bytes, and a bundle in a reply has at most %d", size, maxInlineBundleBytes)
+				"the retained Evidence has %d bytes, and a response holds %d", size, budget)
 		}
 		var bundle bytes.Buffer
 		_, _, err := ledger.WriteBundle(&bundle)
