@@ -23,6 +23,7 @@ import (
 	"rea/internal/httpguard"
 	"rea/internal/tool"
 	"rea/internal/version"
+	"rea/internal/wait"
 )
 
 const (
@@ -201,18 +202,9 @@ func (c *client) fetch(ctx context.Context, address string) (*reply, error) {
 			return r, err
 		}
 		asked, _ := strconv.ParseUint(r.header.Get("Retry-After"), 10, 16) // without it, our own delay
-		if asked > 10 || !sleep(ctx, max(time.Duration(asked)*time.Second, time.Duration(attempt)*250*time.Millisecond)) {
+		if asked > 10 || !wait.Sleep(ctx, max(time.Duration(asked)*time.Second, time.Duration(attempt)*250*time.Millisecond)) {
 			return r, nil
 		}
-	}
-}
-
-func sleep(ctx context.Context, delay time.Duration) bool {
-	select {
-	case <-time.After(delay):
-		return true
-	case <-ctx.Done():
-		return false
 	}
 }
 

@@ -12,6 +12,7 @@ import (
 
 	"rea/internal/bridge/wire"
 	"rea/internal/host/rpc"
+	"rea/internal/wait"
 )
 
 const (
@@ -143,7 +144,7 @@ func deadline(seconds int) time.Time { return time.Now().Add(time.Duration(secon
 // pace waits before the next look, a little longer each time, and reports whether there is time for one.
 func pace(ctx context.Context, looks int, until time.Time) bool {
 	left := time.Until(until)
-	return left > 0 && sleep(ctx, min(100*time.Millisecond<<min(looks, 4), left))
+	return left > 0 && wait.Sleep(ctx, min(100*time.Millisecond<<min(looks, 4), left))
 }
 
 // await reads an execution until it has ended or the time is up.

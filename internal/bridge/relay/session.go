@@ -5,13 +5,13 @@ package relay
 import (
 	"errors"
 	"log/slog"
-	"os"
 	"os/exec"
 	"sync"
 	"time"
 
 	"rea/internal/bridge/quiet"
 	"rea/internal/proc"
+	"rea/internal/wait"
 )
 
 // stopGrace is how long a server has to exit after its input closes, and again
@@ -66,45 +66,34 @@ type Session struct {
 
 // Start starts the server.
 func Start(o Options) (*Session, error) {
-	var ours, theirs [3]*os.File
-	defer closeAll(&theirs)
-	for i := range ours {
-		var err error
-		if ours[i], theirs[i], err = os.Pipe(); err != nil {
-			closeAll(&ours)
-			return nil, err
-		}
+	ours, theirs, err := proc.NewPipes()
+	if err != nil {
+		return nil, err
 	}
-	ours[0], theirs[0] = theirs[0], ours[0]
+	defer theirs.Close()
 	cmd := exec.Command(o.Command[0], o.Command[1:]...)
 	cmd.Dir, cmd.Stdin, cmd.Stdout, cmd.Stderr = o.Dir, theirs[0], theirs[1], theirs[2]
 	child, err := proc.Start(cmd)
 	if err != nil {
-		closeAll(&ours)
+		ours.Close()
 		return nil, err
 	}
 	s := &Session{
 		Options: o, child: child, input: newInput(ours[0]), calls: newCallTable(),
 		ended: make(chan struct{}), gone: make(chan struct{}), active: time.Now(),
 	}
-	go s.supervise(&ours)
+	go s.supervise(ours)
 	return s, nil
 }
 
-func closeAll(files *[3]*os.File) {
-	for _, f := range files {
-		f.Close() // nil is harmless
-	}
-}
-
 // supervise lives as long as the session, and cleans up after it.
-func (s *Session) supervise(pipes *[3]*os.File) {
+func (s *Session) supervise(pipes proc.Pipes) {
 	messagesRead := s.background(func() { s.End(s.readMessages(quiet.Reader(pipes[1]))) })
 	logRead := s.background(func() { s.readLog(pipes[2]) })
 	s.awaitEnd()
 	s.child.Hangup(pipes[0], stopGrace)
-	within(logRead, drainLimit)
-	closeAll(pipes)
+	wait.For(logRead, drainLimit)
+	pipes.Close()
 	<-messagesRead
 	<-logRead
 	close(s.gone)
@@ -118,7 +107,7 @@ func (s *Session) awaitEnd() {
 		case <-s.ended:
 			return
 		case <-s.child.Done():
-			within(s.ended, drainLimit)
+			wait.For(s.ended, drainLimit)
 			s.End(Exited)
 		case <-idle.C:
 			if left := s.idleLeft(); left > 0 {
@@ -154,13 +143,6 @@ func (s *Session) background(f func()) <-chan struct{} {
 		f()
 	}()
 	return done
-}
-
-func within(done <-chan struct{}, limit time.Duration) {
-	select {
-	case <-done:
-	case <-time.After(limit):
-	}
 }
 
 // End fails the waiting calls and begins to stop the server. The first reason stands.

@@ -12,6 +12,7 @@ import (
 	"rea/internal/bridge/wire"
 	"rea/internal/host/rpc"
 	"rea/internal/version"
+	"rea/internal/wait"
 )
 
 const (
@@ -186,7 +187,7 @@ func (c *Conn) openStream(ctx, stream context.Context, filter []byte) error {
 		for {
 			_, err := c.roundTrip(stream, Call{Method: "subscriptions/listen", Params: rpc.Object{}.Add("notifications", filter), Peer: opened}, true)
 			opened.report(err)
-			if _, refused := errors.AsType[*rpc.Error](err); refused || !sleep(stream, time.Second) {
+			if _, refused := errors.AsType[*rpc.Error](err); refused || !wait.Sleep(stream, time.Second) {
 				return
 			}
 		}
@@ -219,15 +220,5 @@ func (a acknowledgement) report(err error) {
 	select {
 	case a.done <- err:
 	default:
-	}
-}
-
-// sleep reports whether the time passed before ctx ended.
-func sleep(ctx context.Context, d time.Duration) bool {
-	select {
-	case <-ctx.Done():
-		return false
-	case <-time.After(d):
-		return true
 	}
 }

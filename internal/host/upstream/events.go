@@ -10,6 +10,7 @@ import (
 	"time"
 
 	"rea/internal/bridge/wire"
+	"rea/internal/wait"
 )
 
 const (
@@ -98,7 +99,7 @@ func (h *HTTP) follow(ctx context.Context, body io.ReadCloser, call *Call) error
 		if stalls++; e.lastID != before {
 			stalls = 0
 		}
-		if e.lastID == "" || stalls > 3 || h.conn.Stateless() || !sleep(ctx, e.retry) {
+		if e.lastID == "" || stalls > 3 || h.conn.Stateless() || !wait.Sleep(ctx, e.retry) {
 			return errors.Join(ctx.Err(), errors.New("its stream ended before the reply"))
 		}
 		if body, err = h.reopen(ctx, &e); err != nil {
@@ -111,7 +112,7 @@ func (h *HTTP) follow(ctx context.Context, body io.ReadCloser, call *Call) error
 // the end of a session is noticed before a call fails on it.
 func (h *HTTP) listen() {
 	c, e := h.conn, events{retry: reopenDelay}
-	for worked, delay := false, time.Duration(0); sleep(c.ctx, delay); {
+	for worked, delay := false, time.Duration(0); wait.Sleep(c.ctx, delay); {
 		opened := time.Now()
 		body, err := h.reopen(c.ctx, &e)
 		if status, ok := errors.AsType[*StatusError](err); ok && status.Status < http.StatusInternalServerError {

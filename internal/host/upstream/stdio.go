@@ -7,7 +7,6 @@ import (
 	"errors"
 	"fmt"
 	"io"
-	"os"
 	"os/exec"
 	"strings"
 	"sync/atomic"
@@ -16,6 +15,7 @@ import (
 	"rea/internal/bridge/quiet"
 	"rea/internal/bridge/wire"
 	"rea/internal/proc"
+	"rea/internal/wait"
 )
 
 const (
@@ -31,7 +31,7 @@ type Stdio struct {
 	Serve   func(ctx context.Context, in io.ReadCloser, out io.WriteCloser) error
 
 	conn      *Conn
-	pipes     [3]*os.File
+	pipes     proc.Pipes
 	child     *proc.Process
 	turn      chan struct{}    // held while a message is written
 	eager     func([]byte) int // writes what fits without blocking
@@ -39,37 +39,28 @@ type Stdio struct {
 }
 
 func (s *Stdio) open(c *Conn) (err error) {
-	var theirs [3]*os.File
-	for i := 0; i < len(theirs) && err == nil; i++ {
-		s.pipes[i], theirs[i], err = os.Pipe()
-	}
-	s.pipes[0], theirs[0] = theirs[0], s.pipes[0]
+	var theirs proc.Pipes
+	s.pipes, theirs, err = proc.NewPipes()
 	if err == nil && s.Command != nil {
 		s.Command.Stdin, s.Command.Stdout, s.Command.Stderr = theirs[0], theirs[1], theirs[2]
 		s.child, err = proc.Start(s.Command)
 	}
 	if err != nil {
-		closeAll(&theirs)
-		closeAll(&s.pipes)
+		theirs.Close()
+		s.pipes.Close()
 		return err
 	}
 	if s.child != nil {
-		closeAll(&theirs)
+		theirs.Close()
 	} else {
 		c.background(func() {
-			defer closeAll(&theirs)
+			defer theirs.Close()
 			c.end(s.Serve(c.ctx, theirs[0], theirs[1]))
 		})
 	}
 	s.conn, s.turn, s.eager = c, make(chan struct{}, 1), quiet.Eager(s.pipes[0])
 	s.supervise()
 	return nil
-}
-
-func closeAll(files *[3]*os.File) {
-	for _, f := range files {
-		f.Close() // nil is harmless
-	}
 }
 
 func (s *Stdio) supervise() {
@@ -83,32 +74,23 @@ func (s *Stdio) supervise() {
 			c.end(err)
 			return
 		}
-		within(logRead)
+		wait.For(logRead, drainLimit)
 		c.end(s.epitaph())
 	})
 	if s.child != nil {
 		c.background(func() { // a descendant that escaped may hold the pipes open
 			<-s.child.Done()
-			if sleep(c.ctx, 3*drainLimit) {
+			if wait.Sleep(c.ctx, 3*drainLimit) {
 				c.end(s.epitaph())
 			}
 		})
 	}
 }
 
-func within(done <-chan struct{}) bool {
-	select {
-	case <-done:
-		return true
-	case <-time.After(drainLimit):
-		return false
-	}
-}
-
 // epitaph says how the process ended, with its last complaint.
 func (s *Stdio) epitaph() error {
 	cause := "it closed its output"
-	if within(s.child.Done()) {
+	if wait.For(s.child.Done(), drainLimit) {
 		cause = "its process exited"
 		if err := s.child.Wait(); err != nil {
 			cause += " (" + err.Error() + ")"
@@ -193,5 +175,5 @@ func (s *Stdio) close() {
 	if s.child != nil {
 		s.child.Hangup(s.pipes[0], stopGrace)
 	}
-	closeAll(&s.pipes)
+	s.pipes.Close()
 }

@@ -29,7 +29,7 @@ type debugInfo struct {
 // DWARF returns the debug information, or ErrNoDWARF. Package dwarf is not
 // hardened, so a caller recovers from its panics.
 func (img *Image) DWARF() (*dwarf.Data, error) {
-	d := img.debug.get(func() debugInfo {
+	d := img.debug.Get(func() debugInfo {
 		data, err := img.readDWARF()
 		if err != nil && !errors.Is(err, ErrNoDWARF) {
 			img.note("the DWARF debug information cannot be read: %q", err.Error())

@@ -316,7 +316,7 @@ func (f *elfFile) unwind() []Unwind {
 
 func (f *elfFile) unwindAt(addr uint64) (u Unwind, found, answered bool) {
 	t, table, base := f.frameIndex()
-	if table.len() == 0 || f.img.unwind.done.Load() {
+	if table.len() == 0 || f.img.unwind.Built() {
 		return u, false, false
 	}
 	field := func(i int, off uint64) uint64 { return t.wrap(base + signExtend(table.u32(8*uint64(i)+off), 32)) }

@@ -4,6 +4,8 @@ import (
 	"debug/elf"
 	"fmt"
 	"strings"
+
+	"rea/internal/native/lazy"
 )
 
 const (
@@ -26,8 +28,8 @@ type elfFile struct {
 	dynamicCut bool // the dynamic table has no end, so what it lacks is unknown
 	strings    view
 	end        uint64 // of the section headers
-	dynsyms    lazy[view]
-	versions   lazy[map[uint64]elfVersion]
+	dynsyms    lazy.Value[view]
+	versions   lazy.Value[map[uint64]elfVersion]
 	got        uint64
 
 	// Of a relocatable object:

@@ -59,7 +59,7 @@ func (f *elfFile) symtab() (table, names view) {
 
 // dynsym returns the loader's symbol table, as far as its hash table or section says that it goes.
 func (f *elfFile) dynsym() view {
-	return f.dynsyms.get(func() view {
+	return f.dynsyms.Get(func() view {
 		count := max(f.table(elf.DT_HASH).u32(4), gnuHashCount(f.table(elf.DT_GNU_HASH)))
 		for i, s := range f.img.Sections {
 			if f.sections[i].kind == elf.SHT_DYNSYM && s.Loaded && s.Address == f.dynamic[elf.DT_SYMTAB] {
@@ -180,7 +180,7 @@ type elfVersion struct{ name, library string }
 
 func (f *elfFile) version(symbol uint64) elfVersion {
 	const indexMask = 0x7fff
-	return f.versions.get(f.readVersions)[f.table(elf.DT_VERSYM).u16(2*symbol)&indexMask]
+	return f.versions.Get(f.readVersions)[f.table(elf.DT_VERSYM).u16(2*symbol)&indexMask]
 }
 
 func (f *elfFile) readVersions() map[uint64]elfVersion {

@@ -70,7 +70,7 @@ func (f *Facts) mitigation(name string, state State, reason string) {
 
 // Facts returns the file's mitigations, toolchain, identity and signs of packing.
 func (img *Image) Facts() Facts {
-	return img.facts.get(func() Facts {
+	return img.facts.Get(func() Facts {
 		var f Facts
 		img.reader.facts(&f)
 		f.HasDWARF = img.debugSection("info") >= 0

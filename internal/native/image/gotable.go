@@ -22,7 +22,7 @@ const (
 
 // Go returns the function table of a Go program, or nil.
 func (img *Image) Go() *GoTable {
-	return img.golang.get(func() *GoTable {
+	return img.golang.Get(func() *GoTable {
 		if img.PointerSize < 4 {
 			return nil
 		}

@@ -15,8 +15,8 @@ import (
 	"fmt"
 	"slices"
 	"sync"
-	"sync/atomic"
 
+	"rea/internal/native/lazy"
 	"rea/internal/native/objc"
 )
 
@@ -96,16 +96,16 @@ type Image struct {
 	relro   []Range
 	code    []CodeRange
 
-	symbols lazy[[]Symbol]
-	links   lazy[linkage]
-	exports lazy[[]Export]
-	unwind  lazy[[]Unwind]
-	hints   lazy[[]Hint]
-	inCode  lazy[[]Range]
-	golang  lazy[*GoTable]
-	debug   lazy[debugInfo]
-	facts   lazy[Facts]
-	objc    lazy[*objc.Metadata]
+	symbols lazy.Value[[]Symbol]
+	links   lazy.Value[linkage]
+	exports lazy.Value[[]Export]
+	unwind  lazy.Value[[]Unwind]
+	hints   lazy.Value[[]Hint]
+	inCode  lazy.Value[[]Range]
+	golang  lazy.Value[*GoTable]
+	debug   lazy.Value[debugInfo]
+	facts   lazy.Value[Facts]
+	objc    lazy.Value[*objc.Metadata]
 
 	mu    sync.Mutex
 	notes []string
@@ -141,31 +141,6 @@ func (bare) dataInCode() []Range                  { return nil }
 func (bare) gotBase() uint64                      { return 0 }
 func (bare) facts(*Facts)                         {}
 func (bare) relocationType(uint16) string         { return "" }
-
-// lazy holds a value that is built on first use. If building it panics, as
-// reading a mapped file that shrank does, the next use tries again rather
-// than see an empty table.
-type lazy[T any] struct {
-	done  atomic.Bool
-	mu    sync.Mutex
-	value T
-}
-
-func (l *lazy[T]) get(build func() T) T {
-	if !l.done.Load() {
-		l.fill(build)
-	}
-	return l.value
-}
-
-func (l *lazy[T]) fill(build func() T) {
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if !l.done.Load() {
-		l.value = build()
-		l.done.Store(true)
-	}
-}
 
 // FormatError says that a file cannot be loaded, and what it is.
 type FormatError struct {

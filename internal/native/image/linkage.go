@@ -61,7 +61,7 @@ type linkage struct {
 }
 
 func (img *Image) linkage() linkage {
-	return img.links.get(func() linkage {
+	return img.links.Get(func() linkage {
 		l := img.reader.linkage()
 		sortByAddress(l.relocs, func(r *Relocation) uint64 { return r.Address })
 		return l

@@ -301,5 +301,5 @@ func covers(ranges []Range, addr uint64) bool {
 
 // DataInCode returns the parts of Code that the file marks as data, sorted.
 func (img *Image) DataInCode() []Range {
-	return img.inCode.get(func() []Range { return merged(img.reader.dataInCode()) })
+	return img.inCode.Get(func() []Range { return merged(img.reader.dataInCode()) })
 }

@@ -25,7 +25,7 @@ func (img *Image) SectionBytes(name string) (addr uint64, content []byte) {
 
 // ObjC returns the tables of the Objective-C runtime, which are empty in a file that has none.
 func (img *Image) ObjC() *objc.Metadata {
-	return img.objc.get(func() *objc.Metadata {
+	return img.objc.Get(func() *objc.Metadata {
 		if _, ok := img.reader.(*machoFile); !ok || img.BigEndian || img.Kind == DebugInfo {
 			return &objc.Metadata{}
 		}

@@ -72,7 +72,7 @@ type Symbol struct {
 // best name of each address first. DWARF is read only when the file has no
 // other names for its local functions.
 func (img *Image) Symbols() []Symbol {
-	return img.symbols.get(func() []Symbol {
+	return img.symbols.Get(func() []Symbol {
 		all := img.reader.symbols()
 		if t := img.Go(); t != nil {
 			all = append(all, t.Functions...)
@@ -220,7 +220,7 @@ type Export struct {
 
 // Exports returns the exports, sorted by address.
 func (img *Image) Exports() []Export {
-	return img.exports.get(func() []Export {
+	return img.exports.Get(func() []Export {
 		all := img.reader.exports()
 		sortByAddress(all, func(e *Export) uint64 { return e.Address })
 		return all

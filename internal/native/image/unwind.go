@@ -33,7 +33,7 @@ type LandingPad struct {
 
 // Unwind returns the unwind entries that lie in Code, sorted, one for each start.
 func (img *Image) Unwind() []Unwind {
-	return img.unwind.get(func() []Unwind {
+	return img.unwind.Get(func() []Unwind {
 		all := slices.DeleteFunc(img.reader.unwind(), func(u Unwind) bool { return !img.plausible(u) })
 		sortByAddress(all, func(u *Unwind) uint64 { return u.Start })
 		return slices.CompactFunc(all, func(a, b Unwind) bool { return a.Start == b.Start })
@@ -96,7 +96,7 @@ type Hint struct {
 // Hints returns the starts in Code that are known apart from Symbols and
 // Unwind, sorted. An address appears once for each source.
 func (img *Image) Hints() []Hint {
-	return img.hints.get(func() []Hint {
+	return img.hints.Get(func() []Hint {
 		var all []Hint
 		if img.HasEntry {
 			all = append(all, Hint{img.Entry, HintEntry})

@@ -1,12 +1,13 @@
 package pdb
 
 import (
-	"encoding/binary"
 	"errors"
 	"fmt"
 	"io"
 	"math"
 	"strings"
+
+	"rea/internal/native/le"
 )
 
 const msfMagic = "Microsoft C/C++ MSF 7.00\r\n\x1aDS\x00\x00\x00"
@@ -27,20 +28,6 @@ type stream struct {
 	blocks []byte // their numbers, of four bytes each
 }
 
-func u16(b []byte, at int) int {
-	if at+2 > len(b) {
-		return 0
-	}
-	return int(binary.LittleEndian.Uint16(b[at:]))
-}
-
-func u32(b []byte, at int) uint32 {
-	if at+4 > len(b) {
-		return 0
-	}
-	return binary.LittleEndian.Uint32(b[at:])
-}
-
 // from returns what there is of b after its first n bytes.
 func from(b []byte, n int64) []byte { return b[min(n, int64(len(b))):] }
 
@@ -57,11 +44,11 @@ func openContainer(r io.ReaderAt, size int64) (*container, error) {
 	case !strings.HasPrefix(text, msfMagic):
 		return nil, errors.New("it is not a PDB file")
 	}
-	c := &container{r: r, blockSize: int64(u32(head, 32)), budget: 2 * size}
+	c := &container{r: r, blockSize: int64(le.U32(head, 32)), budget: 2 * size}
 	if c.blockSize < 512 || c.blockSize > 1<<16 || c.blockSize&(c.blockSize-1) != 0 {
 		return nil, fmt.Errorf("it is damaged: its blocks have %d bytes", c.blockSize)
 	}
-	directorySize := int64(u32(head, 44))
+	directorySize := int64(le.U32(head, 44))
 	list, err := c.gather(stream{4 * c.blocksFor(directorySize), from(head, 52)})
 	if err != nil {
 		return nil, err
@@ -71,10 +58,10 @@ func openContainer(r io.ReaderAt, size int64) (*container, error) {
 		return nil, err
 	}
 	const maxStreams = 1 << 16 // a stream's number has two bytes
-	count := int64(u32(directory, 0))
+	count := int64(le.U32(directory, 0))
 	blocks := from(directory, 4+4*count)
 	for i := range int(min(count, maxStreams)) {
-		s := stream{int64(u32(directory, 4+4*i)), blocks}
+		s := stream{int64(le.U32(directory, 4+4*i)), blocks}
 		if s.size == math.MaxUint32 { // deleted
 			s.size = 0
 		}
@@ -102,8 +89,8 @@ func (c *container) gather(s stream) ([]byte, error) {
 	c.budget -= s.size
 	data := make([]byte, s.size)
 	for i := 0; i < count; {
-		first, run := int64(u32(s.blocks, 4*i)), 1
-		for i+run < count && int64(u32(s.blocks, 4*(i+run))) == first+int64(run) {
+		first, run := int64(le.U32(s.blocks, 4*i)), 1
+		for i+run < count && int64(le.U32(s.blocks, 4*(i+run))) == first+int64(run) {
 			run++
 		}
 		part := data[int64(i)*c.blockSize : min(int64(i+run)*c.blockSize, s.size)]

@@ -12,6 +12,8 @@ import (
 	"math"
 	"sort"
 	"strings"
+
+	"rea/internal/native/le"
 )
 
 const (
@@ -60,8 +62,8 @@ func Open(r io.ReaderAt, size int64) (*File, error) {
 		return nil, errors.New("it has no debug information of a linked program")
 	}
 	// Tools that edit a PDB raise the age in its first stream, so the linker's is the other.
-	age := cmp.Or(u32(dbi, 8), u32(info, 8))
-	return &File{fmt.Sprintf("%08X%04X%04X%X%X", u32(info, 12), u16(info, 16), u16(info, 18), info[20:28], age), c}, nil
+	age := cmp.Or(le.U32(dbi, 8), le.U32(info, 8))
+	return &File{fmt.Sprintf("%08X%04X%04X%X%X", le.U32(info, 12), le.U16(info, 16), le.U16(info, 18), info[20:28], age), c}, nil
 }
 
 // collector gathers symbols from the streams that hold them.
@@ -85,17 +87,17 @@ func (f *File) Symbols(ctx context.Context) (symbols []Symbol, problem string, e
 	}
 	const moduleSize, signatureSize = 64, 4
 	modules := from(dbi, dbiHeaderSize)
-	modules = modules[:min(int64(len(modules)), int64(u32(dbi, 24)))]
+	modules = modules[:min(int64(len(modules)), int64(le.U32(dbi, 24)))]
 	for len(modules) > moduleSize {
 		if err := ctx.Err(); err != nil {
 			return nil, "", err
 		}
-		c.readRecords(u16(modules, 34), signatureSize, int64(u32(modules, 36)))
+		c.readRecords(le.U16(modules, 34), signatureSize, int64(le.U32(modules, 36)))
 		_, rest, _ := bytes.Cut(modules[moduleSize:], []byte{0}) // the names of the module and of its archive
 		_, rest, _ = bytes.Cut(rest, []byte{0})
 		modules = from(modules, int64(len(modules)-len(rest)+3)&^3)
 	}
-	c.readRecords(u16(dbi, 20), 0, math.MaxInt64)
+	c.readRecords(le.U16(dbi, 20), 0, math.MaxInt64)
 	if c.damaged > 0 {
 		problem = fmt.Sprintf("%d of its streams of symbols are damaged, so some names are missing", c.damaged)
 	}
@@ -107,14 +109,14 @@ func (c *collector) readLayout(dbi []byte) (err error) {
 	const movesFromSource, sectionHeaders, originalHeaders = 4, 5, 10
 	offset := int64(dbiHeaderSize)
 	for _, sizeAt := range [...]int{24, 28, 32, 36, 40, 52} {
-		offset += int64(u32(dbi, sizeAt))
+		offset += int64(le.U32(dbi, sizeAt))
 	}
 	list := from(dbi, offset)
 	optional := func(index int) ([]byte, error) {
-		if 2*index+2 > min(len(list), int(u32(dbi, 48)&0xffff)) || u16(list, 2*index) == noStream {
+		if 2*index+2 > min(len(list), int(le.U32(dbi, 48)&0xffff)) || le.U16(list, 2*index) == noStream {
 			return nil, nil
 		}
-		return c.read(u16(list, 2*index), math.MaxInt64)
+		return c.read(le.U16(list, 2*index), math.MaxInt64)
 	}
 	if c.moves, err = optional(movesFromSource); err != nil {
 		return err
@@ -136,15 +138,15 @@ func (c *collector) rva(section int, offset uint32) uint32 {
 	if section == 0 || section > len(c.sections)/headerSize {
 		return 0
 	}
-	rva := u32(c.sections, (section-1)*headerSize+12) + offset
+	rva := le.U32(c.sections, (section-1)*headerSize+12) + offset
 	if len(c.moves) == 0 {
 		return rva
 	}
-	i := sort.Search(len(c.moves)/8, func(i int) bool { return u32(c.moves, 8*i) > rva }) - 1
-	if i < 0 || u32(c.moves, 8*i+4) == 0 {
+	i := sort.Search(len(c.moves)/8, func(i int) bool { return le.U32(c.moves, 8*i) > rva }) - 1
+	if i < 0 || le.U32(c.moves, 8*i+4) == 0 {
 		return 0
 	}
-	return u32(c.moves, 8*i+4) + rva - u32(c.moves, 8*i)
+	return le.U32(c.moves, 8*i+4) + rva - le.U32(c.moves, 8*i)
 }
 
 func (c *collector) readRecords(stream int, start, end int64) {
@@ -153,11 +155,11 @@ func (c *collector) readRecords(stream int, start, end int64) {
 	}
 	data, err := c.read(stream, end)
 	for data = from(data, start); len(data) >= 4; {
-		size := 2 + u16(data, 0)
+		size := 2 + le.U16(data, 0)
 		if size < 4 || size > len(data) {
 			break
 		}
-		c.record(u16(data, 2), data[4:size])
+		c.record(le.U16(data, 2), data[4:size])
 		data = data[size:]
 	}
 	if err != nil || len(data) >= 4 {
@@ -182,13 +184,13 @@ func (c *collector) record(kind int, body []byte) {
 	var name []byte
 	switch kind {
 	case localProc, globalProc, localProcID, globalProcID:
-		s.Function, s.RVA, name = true, c.rva(u16(body, 32), u32(body, 28)), from(body, 35)
+		s.Function, s.RVA, name = true, c.rva(le.U16(body, 32), le.U32(body, 28)), from(body, 35)
 		if len(c.moves) == 0 { // rearranging scatters a function
-			s.Size = u32(body, 12)
+			s.Size = le.U32(body, 12)
 		}
 	case localData, globalData, public:
-		s.RVA, name = c.rva(u16(body, 8), u32(body, 4)), from(body, 10)
-		s.Decorated, s.Function = kind == public, kind == public && u32(body, 0)&isFunction != 0
+		s.RVA, name = c.rva(le.U16(body, 8), le.U32(body, 4)), from(body, 10)
+		s.Decorated, s.Function = kind == public, kind == public && le.U32(body, 0)&isFunction != 0
 	default:
 		return
 	}

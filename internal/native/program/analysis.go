@@ -5,6 +5,8 @@ import (
 	"context"
 	"slices"
 	"sort"
+
+	"rea/internal/native/lazy"
 )
 
 // Analysis is the whole program in sorted tables. They are shared: do not change them.
@@ -19,7 +21,7 @@ type Analysis struct {
 	p        *Program
 	owners   []owner
 	byTarget []int32
-	names    lazy[[]Name]
+	names    lazy.Value[[]Name]
 }
 
 // owner is one range of a function.

@@ -19,7 +19,7 @@ const (
 )
 
 func (p *Program) language() dialect {
-	return p.dialect.get(func() dialect {
+	return p.dialect.Get(func() dialect {
 		if p.img.Go() != nil {
 			return dialectGo
 		}

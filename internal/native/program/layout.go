@@ -36,7 +36,7 @@ type layout struct {
 	parts   map[uint64][]Range
 }
 
-func (p *Program) declared() *layout { return p.layout.get(p.buildLayout) }
+func (p *Program) declared() *layout { return p.layout.Get(p.buildLayout) }
 
 // extentAt returns the extent that holds addr, or nil.
 func (p *Program) extentAt(addr uint64) *extent {

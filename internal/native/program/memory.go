@@ -5,6 +5,7 @@ import (
 
 	"rea/internal/native/image"
 	"rea/internal/native/ir"
+	"rea/internal/native/lazy"
 )
 
 // memory answers the questions that are asked of the image for nearly every instruction.
@@ -21,11 +22,11 @@ type codeRegion struct {
 	bytes    []byte
 	stubs    bool
 	inferred bool // it may hold data too
-	returns  lazy[verdicts]
+	returns  lazy.Value[verdicts]
 }
 
 func (r *codeRegion) verdicts() verdicts {
-	return r.returns.get(func() verdicts { return make(verdicts, len(r.bytes)/16+1) })
+	return r.returns.Get(func() verdicts { return make(verdicts, len(r.bytes)/16+1) })
 }
 
 // maxGOTs bounds the search through a hostile file's sections.

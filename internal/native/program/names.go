@@ -115,7 +115,7 @@ func (p *Program) nameNear(addr uint64) string {
 
 // Names returns every named address, in order: functions, data, and the slots of imports.
 func (a *Analysis) Names() []Name {
-	return a.names.get(func() []Name {
+	return a.names.Get(func() []Name {
 		p := a.p
 		var addrs []uint64
 		for i := range a.Functions {

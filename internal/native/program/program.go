@@ -14,13 +14,13 @@ package program
 import (
 	"errors"
 	"fmt"
-	"sync"
 	"sync/atomic"
 
 	"rea/internal/native/image"
 	"rea/internal/native/isa"
 	"rea/internal/native/isa/arm64"
 	"rea/internal/native/isa/x86"
+	"rea/internal/native/lazy"
 )
 
 var (
@@ -46,9 +46,9 @@ type Program struct {
 	absolute  bool   // instructions may hold addresses as plain numbers
 	objc      bool   // it has selectors or constant string objects
 
-	layout  lazy[*layout]
-	main    lazy[mainFunction]
-	dialect lazy[dialect]
+	layout  lazy.Value[*layout]
+	main    lazy.Value[mainFunction]
+	dialect lazy.Value[dialect]
 
 	running  chan struct{} // holds a token while Analyze runs
 	analysis atomic.Pointer[Analysis]
@@ -99,24 +99,4 @@ func (p *Program) Arch() isa.Arch { return p.arch }
 
 func (p *Program) noDecoder() error {
 	return fmt.Errorf("%w: the code is for %s, and the engine reads x86-64, x86 and arm64", ErrNoDecoder, p.img.Machine)
-}
-
-// lazy is a value built on first use. A build that panics, as reading a mapped
-// file that shrank does, is tried again by the next use.
-type lazy[T any] struct {
-	value atomic.Pointer[T]
-	mu    sync.Mutex
-}
-
-func (l *lazy[T]) get(build func() T) T {
-	if v := l.value.Load(); v != nil {
-		return *v
-	}
-	l.mu.Lock()
-	defer l.mu.Unlock()
-	if l.value.Load() == nil {
-		v := build()
-		l.value.Store(&v)
-	}
-	return *l.value.Load()
 }

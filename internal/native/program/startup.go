@@ -20,7 +20,7 @@ type mainFunction struct {
 // WinMain, Go's main.main, or the main that a Rust program's wrapper passes to
 // its runtime. In a stripped program it is found by reading the start-up code.
 func (p *Program) Main() (uint64, bool) {
-	m := p.main.get(func() mainFunction {
+	m := p.main.Get(func() mainFunction {
 		addr, ok := p.findMain()
 		if ok && p.arch != nil && p.language() == dialectRust {
 			addr = p.rustMain(addr)

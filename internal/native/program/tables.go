@@ -38,7 +38,7 @@ func FromTables(img *image.Image, t Tables) *Analysis {
 	borrowed := func(o owner) uint64 { return o.Start ^ a.Functions[o.function].Entry }
 	slices.SortStableFunc(a.owners, func(x, y owner) int { return cmp.Compare(borrowed(x), borrowed(y)) })
 	a.owners = oneEach(a.owners, func(o owner) uint64 { return o.Start })
-	a.names.get(func() []Name { return oneEach(t.Names, func(n Name) uint64 { return n.Addr }) })
+	a.names.Get(func() []Name { return oneEach(t.Names, func(n Name) uint64 { return n.Addr }) })
 	return a
 }
 

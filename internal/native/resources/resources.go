@@ -3,11 +3,12 @@
 package resources
 
 import (
-	"encoding/binary"
 	"fmt"
 	"slices"
 	"strconv"
 	"unicode/utf16"
+
+	"rea/internal/native/le"
 )
 
 const (
@@ -32,25 +33,11 @@ type Kind struct {
 	Bytes uint64
 }
 
-func u16(b []byte, at int) int {
-	if at+2 > len(b) {
-		return 0
-	}
-	return int(binary.LittleEndian.Uint16(b[at:]))
-}
-
-func u32(b []byte, at int) uint32 {
-	if at+4 > len(b) {
-		return 0
-	}
-	return binary.LittleEndian.Uint32(b[at:])
-}
-
 // wideText returns the UTF-16 text at the start of b, and its size with the terminator.
 func wideText(b []byte) (text string, size int) {
 	var units []uint16
-	for ; u16(b, size) != 0; size += 2 {
-		units = append(units, uint16(u16(b, size)))
+	for ; le.U16(b, size) != 0; size += 2 {
+		units = append(units, uint16(le.U16(b, size)))
 	}
 	return string(utf16.Decode(units)), size + 2
 }
@@ -89,13 +76,13 @@ const damagedTree = "the resource tree is damaged; some resources are left out"
 func (w *walker) each(folder uint32, visit func(id, target uint32)) {
 	const headerSize, entrySize = 16, 8
 	b := w.from(folder)
-	count := u16(b, 12) + u16(b, 14)
+	count := le.U16(b, 12) + le.U16(b, 14)
 	if w.entries += count; w.entries > maxEntries || len(b) < headerSize+count*entrySize {
 		w.problem(damagedTree)
 		return
 	}
 	for i := range count {
-		visit(u32(b, headerSize+i*entrySize), u32(b, headerSize+i*entrySize+4))
+		visit(le.U32(b, headerSize+i*entrySize), le.U32(b, headerSize+i*entrySize+4))
 	}
 }
 
@@ -103,7 +90,7 @@ func (w *walker) each(folder uint32, visit func(id, target uint32)) {
 func (w *walker) leaves(target uint32, depth int, visit func(rva, size uint32)) {
 	switch b := w.from(target); {
 	case target&highBit == 0 && len(b) >= 8:
-		visit(u32(b, 0), u32(b, 4))
+		visit(le.U32(b, 0), le.U32(b, 4))
 	case target&highBit == 0 || depth == 0:
 		w.problem(damagedTree)
 	default:
@@ -140,7 +127,7 @@ func (w *walker) typeName(id uint32) string {
 	const longestName = 64
 	if id&highBit != 0 {
 		b := w.from(id)
-		name, _ := wideText(b[min(2, len(b)):min(2+2*min(u16(b, 0), longestName), len(b))])
+		name, _ := wideText(b[min(2, len(b)):min(2+2*min(le.U16(b, 0), longestName), len(b))])
 		return name
 	}
 	names := [...]string{

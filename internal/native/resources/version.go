@@ -3,6 +3,8 @@ package resources
 import (
 	"errors"
 	"fmt"
+
+	"rea/internal/native/le"
 )
 
 // Version is a VS_VERSIONINFO resource. It is the file's own claim.
@@ -27,9 +29,9 @@ func align(n int) int { return (n + 3) &^ 3 }
 // blocks returns the nodes that follow one another in b.
 func blocks(b []byte) (all []block) {
 	const headerSize = 6
-	for size := min(u16(b, 0), len(b)); size > headerSize; size = min(u16(b, 0), len(b)) {
+	for size := min(le.U16(b, 0), len(b)); size > headerSize; size = min(le.U16(b, 0), len(b)) {
 		key, keySize := wideText(b[headerSize:size])
-		all = append(all, block{key, u16(b, 2), b[min(align(headerSize+keySize), size):size]})
+		all = append(all, block{key, le.U16(b, 2), b[min(align(headerSize+keySize), size):size]})
 		b = b[min(align(size), len(b)):]
 	}
 	return all
@@ -39,14 +41,14 @@ func (b block) children() []block { return blocks(b.body[min(align(b.valueSize),
 
 func readVersion(data []byte) (*Version, error) {
 	const fixedSignature = 0xfeef04bd
-	roots := blocks(data[:min(len(data), u16(data, 0))])
+	roots := blocks(data[:min(len(data), le.U16(data, 0))])
 	if len(roots) == 0 || roots[0].key != "VS_VERSION_INFO" {
 		return nil, errors.New("it does not start with VS_VERSION_INFO")
 	}
 	var v Version
-	if fixed := roots[0].body; u32(fixed, 0) == fixedSignature {
+	if fixed := roots[0].body; le.U32(fixed, 0) == fixedSignature {
 		dotted := func(at int) string {
-			return fmt.Sprintf("%d.%d.%d.%d", u16(fixed, at+2), u16(fixed, at), u16(fixed, at+6), u16(fixed, at+4))
+			return fmt.Sprintf("%d.%d.%d.%d", le.U16(fixed, at+2), le.U16(fixed, at), le.U16(fixed, at+6), le.U16(fixed, at+4))
 		}
 		v.File, v.Product = dotted(8), dotted(16)
 	}
