@@ -15,7 +15,7 @@ import (
 )
 
 // WriteMarkdown writes a conversation as a report. The ledger is the conversation's, from [Archive.Ledger].
-// bundle is the name of the file, beside the report, that the caller writes that ledger to, or "".
+// bundle is the path, from the report, of the file that the caller writes that ledger to, or "".
 func WriteMarkdown(w io.Writer, c *Conversation, ledger *evidence.Ledger, bundle string) error {
 	out := bufio.NewWriter(w) // keeps its first error for Flush
 	fmt.Fprintf(out, "# %s\n\n- Conversation: %s, %s\n- Model: %s\n", inline(c.Title), code(c.ID), c.Updated.Format(time.RFC3339), code(c.Model))
@@ -23,7 +23,7 @@ func WriteMarkdown(w io.Writer, c *Conversation, ledger *evidence.Ledger, bundle
 		fmt.Fprintf(out, "- Target: %s, SHA-256 %s\n", code(c.Target.Path), code(c.Target.SHA256))
 	}
 	if records, _ := ledger.Len(); bundle != "" {
-		fmt.Fprintf(out, "- Evidence: %d records in [%s](%s), which `rea inspect-evidence-bundle` verifies\n", records, code(bundle), url.PathEscape(bundle))
+		fmt.Fprintf(out, "- Evidence: %d records in [%s](%s), which `rea inspect-evidence-bundle` verifies\n", records, code(bundle), strings.NewReplacer("(", "%28", ")", "%29").Replace((&url.URL{Path: bundle}).String()))
 	}
 	fmt.Fprint(out, "\nA model wrote the answers. That a cited record exists was checked; that it bears the claim out was not.\n")
 	var calls []Step

@@ -15,8 +15,6 @@ const (
 	maxOffered = 32
 	// roomyTools is the allowance, in tokens, from which the core tools are shown in full.
 	roomyTools = 4000
-	// fresh is how many of the tools last found or used go before the core ones.
-	fresh = 3
 )
 
 // form is one way to show a tool. A lean one has only the arguments that most calls need.
@@ -70,7 +68,7 @@ func (a *Agent) offer(limit int) []model.Tool {
 			named = append(named, o.name)
 		}
 	}
-	latest := min(fresh, len(recent))
+	latest := min(1, len(recent))
 	chosen, left := map[string]model.Tool{}, limit
 	for i, name := range slices.Concat(core[:3], recent[:latest], core[3:], recent[latest:], named) {
 		o := a.tools.find(name)
@@ -78,11 +76,11 @@ func (a *Agent) offer(limit int) []model.Tool {
 			continue
 		}
 		lean := !roomy && slices.Contains(core, name) && !slices.Contains(found, name)
-		room := min(left, limit/4)
-		if i == 3 { // the model has just asked for this one
-			room = left
+		room := min(left, limit/5)
+		if i < 3+latest { // the model has just asked for this one
+			room = min(left, limit/3)
 		}
-		if shown := a.tools.show(o, lean, room); shown.Tokens() <= left || i < 3 {
+		if shown := a.tools.show(o, lean, room); shown.Tokens() <= left || i < 3+latest {
 			chosen[name], left = shown, left-shown.Tokens()
 		}
 	}

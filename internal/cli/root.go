@@ -34,6 +34,7 @@ func commands() []*cobra.Command {
 		group("serve", withHTTP(mcpCommand()), setupCommand("setup"), bridgeCommand()),
 		group("serve", hostCommand(), serversCommand(), secretsCommand(), auditCommand()),
 		group("web", commandRoomCommand()),
+		group("model", askCommand(), chatCommand(), conversationsCommand()),
 		group("automate", workflowsCommand()),
 		group("packages", inspectArtifactCommand(), extractArtifactCommand(), compareArtifactsCommand()),
 		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), providersCommand(), doctorCommand(), versionCommand()),
@@ -67,6 +68,7 @@ func Root() *cobra.Command {
 		&cobra.Group{ID: "runtime", Title: "Watch programs run:"},
 		&cobra.Group{ID: "reconstruction", Title: "Check a reconstruction:"},
 		&cobra.Group{ID: "web", Title: "Watch web pages and Electron:"},
+		&cobra.Group{ID: "model", Title: "Ask a model:"},
 		&cobra.Group{ID: "automate", Title: "Automate:"},
 		&cobra.Group{ID: "serve", Title: "Serve agents:"},
 	)

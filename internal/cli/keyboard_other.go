@@ -1,0 +1,7 @@
+//go:build !linux && !darwin && !windows
+
+package cli
+
+import "os"
+
+func flushInput(*os.File) {}
