@@ -104,6 +104,10 @@ func (e *endpoint) serveSession(w http.ResponseWriter, r *http.Request, q *wire.
 // exchange hands a POST to the SDK. It reports false if the scope takes no more calls.
 func (e *endpoint) exchange(sdk http.Handler, in *scope, w http.ResponseWriter, r *http.Request, q *wire.Request) bool {
 	inner := forSDK(r, q)
+	if aliased := wire.Alias(q.Messages, q.Batch); aliased != nil {
+		inner.Body, inner.ContentLength = io.NopCloser(bytes.NewReader(aliased)), int64(len(aliased))
+		sdk = unaliasing(sdk)
+	}
 	if q.HasCalls() {
 		if !in.admit() {
 			return false

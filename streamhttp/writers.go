@@ -106,6 +106,24 @@ func (m *methodWriter) Write(data []byte) (int, error) {
 	return m.ResponseWriter.Write(data)
 }
 
+// unaliasing gives back, in a handler's replies, the IDs that [wire.Alias] hid.
+func unaliasing(next http.Handler) http.Handler {
+	return http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) { next.ServeHTTP(aliasWriter{w}, r) })
+}
+
+type aliasWriter struct{ http.ResponseWriter }
+
+func (a aliasWriter) Unwrap() http.ResponseWriter { return a.ResponseWriter }
+
+func (a aliasWriter) Flush() { _ = http.NewResponseController(a.ResponseWriter).Flush() }
+
+func (a aliasWriter) Write(data []byte) (int, error) {
+	if _, err := a.ResponseWriter.Write(wire.Unalias(data)); err != nil {
+		return 0, err
+	}
+	return len(data), nil
+}
+
 // collector holds back a response of the SDK. Of a stream it keeps the replies alone.
 type collector struct {
 	header  http.Header

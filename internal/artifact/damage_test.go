@@ -166,8 +166,8 @@ func TestExtractionStaysInsideAndKeepsEverything(t *testing.T) {
 	}
 	tw.Close()
 	w := must(NewWriter(filepath.Join(dir, "out")))
-	defer w.Close()
 	x := must(open(t, saved(t, out.Bytes()), Fail).Extract(t.Context(), w, Selection{}))
+	must(0, w.Close())
 	must(0, filepath.WalkDir(dir, func(name string, d fs.DirEntry, err error) error {
 		if err == nil && !d.IsDir() {
 			if mode := must(d.Info()).Mode(); !strings.HasPrefix(name, w.Dir+"/") || mode&^0o755 != 0 {

@@ -70,7 +70,7 @@ func (r *Root) Extract(ctx context.Context, w *Writer, selection Selection) (*Ex
 		}
 		return err
 	}
-	s.skipFolder = w.Dir
+	s.skipFolder = w.output.Staging
 	inventory, nodes, err := r.inventory(s)
 	if err != nil {
 		return nil, err

@@ -162,8 +162,8 @@ func TestRealPackers(t *testing.T) {
 				t.Fatal(diff)
 			}
 			w := must(NewWriter(out + ".d"))
-			defer w.Close()
 			must(open(t, out, Fail).Extract(t.Context(), w, Selection{Nested: true}))
+			must(0, w.Close())
 			for name, digest := range want {
 				if got := must(open(t, out+Separator+p.prefix+name, Fail).Digest(t.Context())); got != digest {
 					t.Errorf("the member %s has the wrong content", name)

@@ -1,6 +1,7 @@
 package artifact
 
 import (
+	"crypto/rand"
 	"crypto/sha256"
 	"errors"
 	"fmt"
@@ -11,6 +12,8 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+
+	"rea/internal/files"
 )
 
 const (
@@ -26,28 +29,29 @@ type Writer struct {
 	// Dir is the absolute path of the folder.
 	Dir string
 
+	output  *files.Folder
 	root    *os.Root
 	mu      sync.Mutex
 	folders map[string]string // the path asked for, and the one made
 	taken   map[string]int
 }
 
-// NewWriter makes the folder dir, which must not exist, or a temporary one if dir is "".
-func NewWriter(dir string) (w *Writer, err error) {
+// NewWriter starts the folder dir, which must not exist, or a temporary one if
+// dir is "". The folder appears, whole, when the writer is closed.
+func NewWriter(dir string) (*Writer, error) {
+	mode := fs.FileMode(0o755)
 	if dir == "" {
-		dir, err = os.MkdirTemp("", "rea-extract-")
-	} else if err = os.MkdirAll(filepath.Dir(filepath.Clean(dir)), 0o755); err == nil {
-		err = os.Mkdir(dir, 0o755)
+		dir, mode = filepath.Join(os.TempDir(), "rea-extract-"+strings.ToLower(rand.Text()[:10])), 0o700
 	}
+	output, err := files.NewFolder(dir, mode)
 	if err != nil {
 		return nil, err
 	}
-	w = &Writer{folders: map[string]string{}, taken: map[string]int{}}
-	if w.Dir, err = filepath.Abs(dir); err != nil {
-		return nil, err
+	root, err := os.OpenRoot(output.Staging)
+	if err != nil {
+		return nil, errors.Join(err, output.Discard())
 	}
-	w.root, err = os.OpenRoot(w.Dir)
-	return w, err
+	return &Writer{Dir: output.Path, output: output, root: root, folders: map[string]string{}, taken: map[string]int{}}, nil
 }
 
 // Create makes a new file, and returns its path in the folder. That differs
@@ -82,11 +86,11 @@ func (w *Writer) WriteFile(name string, data []byte) (written string, err error)
 	return written, errors.Join(err, file.Close())
 }
 
-// Close leaves the folder as it is.
-func (w *Writer) Close() error { return w.root.Close() }
+// Close puts the folder in its place.
+func (w *Writer) Close() error { return errors.Join(w.root.Close(), w.output.Publish()) }
 
 // Discard removes the folder, with all that was written.
-func (w *Writer) Discard() error { return errors.Join(w.root.Close(), os.RemoveAll(w.Dir)) }
+func (w *Writer) Discard() error { return errors.Join(w.root.Close(), w.output.Discard()) }
 
 func (w *Writer) folder(parts []string) (made string, err error) {
 	if len(parts) == 0 {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"errors"
 	"io"
 	"os"
@@ -35,14 +36,25 @@ func caseCommand(cmd *cobra.Command, work func(c *console, args []string) error)
 		if r, u := c.session.Ledger.Len(); c.flag("bundle") == "" || err != nil && !verdict || r == records && u == unknowns {
 			return err
 		}
-		if err := c.loadCase(); err != nil { // another command may have added to it meanwhile
-			return err
-		}
-		if _, err := c.call("export_evidence_bundle", workspace.ExportArguments{Path: c.flag("bundle"), Overwrite: true}); err != nil {
-			return err
-		}
-		return err
+		return cmp.Or(c.saveCase(), err)
 	})
+}
+
+func (c *console) saveCase() error {
+	path, err := files.Abs(c.flag("bundle"))
+	if err != nil {
+		return err
+	}
+	lock, err := files.Lock(c.ctx, path)
+	if err != nil {
+		return err
+	}
+	defer lock.Close()
+	if err := c.loadCase(); err != nil { // another command may have added to it meanwhile
+		return err
+	}
+	_, err = c.call("export_evidence_bundle", workspace.ExportArguments{Path: c.flag("bundle"), Overwrite: true})
+	return err
 }
 
 func (c *console) loadCase() error {

@@ -4,6 +4,7 @@ import (
 	"cmp"
 	"errors"
 	"fmt"
+	"io"
 	"maps"
 	"os"
 	"path/filepath"
@@ -20,6 +21,22 @@ import (
 	"rea/internal/host/secrets"
 	"rea/internal/tool"
 )
+
+// editHostConfig reads the configuration under a lock, so that no other command's edit is lost.
+func (c *console) editHostConfig(mustExist bool) (*config.Config, io.Closer, error) {
+	cfg, err := loadHostConfig(c.cmd, mustExist)
+	if err != nil || c.flag("dry-run") == "true" {
+		return cfg, io.NopCloser(nil), err
+	}
+	lock, err := cfg.Lock(c.ctx)
+	if err != nil {
+		return nil, nil, err
+	}
+	if cfg, err = loadHostConfig(c.cmd, mustExist); err != nil {
+		return nil, nil, errors.Join(err, lock.Close())
+	}
+	return cfg, lock, nil
+}
 
 func addServerCommand() *cobra.Command {
 	cmd := command(&cobra.Command{
@@ -99,10 +116,11 @@ func (c *console) addServer(args []string) error {
 	if err != nil {
 		return err
 	}
-	cfg, err := loadHostConfig(c.cmd, false)
+	cfg, lock, err := c.editHostConfig(false)
 	if err != nil {
 		return err
 	}
+	defer lock.Close()
 	stored, err := c.enter(cfg, s, nil)
 	if err != nil {
 		return err
@@ -116,10 +134,11 @@ func (c *console) addServer(args []string) error {
 }
 
 func (c *console) removeServers(names []string) error {
-	cfg, err := loadHostConfig(c.cmd, true)
+	cfg, lock, err := c.editHostConfig(true)
 	if err != nil {
 		return err
 	}
+	defer lock.Close()
 	for _, name := range names {
 		switch removed, err := cfg.Remove(name); {
 		case err != nil:
@@ -137,10 +156,11 @@ func (c *console) removeServers(names []string) error {
 }
 
 func (c *console) allowTools(patterns []string) error {
-	cfg, err := loadHostConfig(c.cmd, false)
+	cfg, lock, err := c.editHostConfig(false)
 	if err != nil {
 		return err
 	}
+	defer lock.Close()
 	for _, pattern := range patterns {
 		if strings.TrimSpace(pattern) == "" {
 			return usagef("a pattern cannot be empty")
@@ -204,10 +224,11 @@ type importReport struct {
 }
 
 func (c *console) importServers(args []string) error {
-	cfg, err := loadHostConfig(c.cmd, false)
+	cfg, lock, err := c.editHostConfig(false)
 	if err != nil {
 		return err
 	}
+	defer lock.Close()
 	paths, err := importSources(args)
 	if err != nil {
 		return err

@@ -25,12 +25,11 @@ func Publish(ctx context.Context, path string, overwrite bool, write func(io.Wri
 	case err == nil && !overwrite:
 		return 0, fmt.Errorf("%s: %w", path, fs.ErrExist)
 	}
-	staging, err := os.CreateTemp(filepath.Dir(path), ".rea-*.tmp")
+	staging, err := newStaging(filepath.Dir(path))
 	if err != nil {
 		return 0, fmt.Errorf("cannot write in %s: %w", filepath.Dir(path), errors.Unwrap(err))
 	}
-	defer os.Remove(staging.Name())
-	defer staging.Close()
+	defer staging.discard()
 	if existing != nil {
 		_ = staging.Chmod(existing.Mode().Perm()) // some file systems have no modes
 	}
@@ -39,10 +38,13 @@ func Publish(ctx context.Context, path string, overwrite bool, write func(io.Wri
 	buffered := bufio.NewWriterSize(counted, 256<<10)
 	for _, step := range []func() error{
 		func() error { return write(buffered) },
-		buffered.Flush, staging.Sync, staging.Close, ctx.Err,
-		func() error { return place(staging.Name(), path, overwrite) },
+		buffered.Flush, staging.Sync, ctx.Err,
+		func() error { return staging.place(path, overwrite) },
 	} {
 		if err := step(); err != nil {
+			if failed, ok := errors.AsType[*fs.PathError](err); ok && failed.Path == staging.Name() {
+				err = failed.Err // that name means nothing to the user
+			}
 			return 0, fmt.Errorf("writing %s: %w", path, err)
 		}
 	}
@@ -51,20 +53,6 @@ func Publish(ctx context.Context, path string, overwrite bool, write func(io.Wri
 		dir.Close()
 	}
 	return counted.n, nil
-}
-
-func place(staging, path string, overwrite bool) error {
-	if !overwrite {
-		// Unlike a rename, a link fails if the name was taken meanwhile.
-		err := os.Link(staging, path)
-		if err == nil {
-			return nil
-		}
-		if _, missing := os.Lstat(path); missing == nil {
-			return fs.ErrExist
-		}
-	}
-	return os.Rename(staging, path)
 }
 
 type counter struct {

@@ -9,10 +9,13 @@ import (
 	"fmt"
 	"io"
 	"sync"
+	"sync/atomic"
 	"time"
 
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
+
+	"rea/internal/bridge/wire"
 )
 
 const (
@@ -47,6 +50,7 @@ type stdio struct {
 	writing sync.Mutex
 	out     io.Writer
 	list    *readyList
+	aliased atomic.Bool // some request's ID was hidden from the SDK
 
 	order   *order
 	running sync.Map // the ids of calls that await a reply
@@ -123,7 +127,11 @@ func (s *stdio) awaitReplies() {
 func (s *stdio) writeLine(line []byte) (int, error) {
 	s.writing.Lock()
 	defer s.writing.Unlock()
-	_, err := s.out.Write(s.list.fill(line))
+	text := line
+	if s.aliased.Load() {
+		text = wire.Unalias(line)
+	}
+	_, err := s.out.Write(s.list.fill(text))
 	return len(line), err
 }
 
@@ -132,6 +140,12 @@ func (s *stdio) readChecked(p []byte) (int, error) {
 	for len(s.line) == 0 {
 		line, tooLong, err := s.nextLine()
 		line = bytes.TrimSpace(bytes.TrimPrefix(line, []byte("\xef\xbb\xbf")))
+		if messages, batch, err := wire.Parse(nil, line); err == nil {
+			if aliased := wire.Alias(messages, batch); aliased != nil {
+				line = aliased
+				s.aliased.Store(true)
+			}
+		}
 		switch {
 		case tooLong:
 			err = s.refuse(nil, jsonrpc.CodeInvalidRequest, fmt.Sprintf("Invalid request: a message has at most %d bytes; pass large Evidence by reference or as a file", maxRequestBytes))

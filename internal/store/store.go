@@ -13,8 +13,10 @@ import (
 	"runtime"
 	"strings"
 	"sync"
+	"syscall"
 
-	_ "modernc.org/sqlite" // the driver
+	"modernc.org/sqlite"
+	codes "modernc.org/sqlite/lib"
 )
 
 // Home returns the user's data folder: REA_HOME, or the system's usual place.
@@ -141,6 +143,12 @@ type Error struct {
 func (e *Error) Error() string { return fmt.Sprintf("the database %s: %v", e.Path, e.Err) }
 
 func (e *Error) Unwrap() error { return e.Err }
+
+// Is takes a write that the system refused for a full disk. SQLite does not tell a quota from other causes.
+func (e *Error) Is(target error) bool {
+	failure, ok := errors.AsType[*sqlite.Error](e.Err)
+	return ok && errors.Is(target, syscall.ENOSPC) && (failure.Code() == codes.SQLITE_FULL || failure.Code() == codes.SQLITE_IOERR_WRITE)
+}
 
 func (s *Store) explain(err error) error {
 	if err == nil {

@@ -5,6 +5,7 @@ package mcptest
 
 import (
 	"bytes"
+	"context"
 	stdjson "encoding/json"
 	"os"
 	"os/exec"
@@ -37,7 +38,17 @@ func Start(t testing.TB, env ...string) *Client { return StartWith(t, nil, env..
 // StartWith is Start with options for the client.
 func StartWith(t testing.TB, options *mcp.ClientOptions, env ...string) *Client {
 	t.Helper()
-	cmd := exec.Command(testenv.Rea(t), "mcp")
+	return start(t, exec.Command(testenv.Rea(t), "mcp"), options, env)
+}
+
+// StartCapped is Start under caps on memory, time or the size of files.
+func StartCapped(t testing.TB, caps testenv.Caps, env ...string) *Client {
+	t.Helper()
+	return start(t, caps.Command(context.Background(), testenv.Rea(t), "mcp"), nil, env)
+}
+
+func start(t testing.TB, cmd *exec.Cmd, options *mcp.ClientOptions, env []string) *Client {
+	t.Helper()
 	cmd.Env = append(append(os.Environ(), "REA_HOME="+t.TempDir()), env...)
 	cmd.Stderr = os.Stderr
 	c := Connect(t, options, &mcp.CommandTransport{Command: cmd})

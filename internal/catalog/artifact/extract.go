@@ -95,7 +95,7 @@ func discard(w *artifact.Writer, cause error) error {
 		return cause
 	}
 	if err := w.Discard(); err != nil {
-		return tool.Errorf(tool.CleanupIncomplete, "Remove "+w.Dir+".", "%v; and its folder could not be removed: %v", cause, err)
+		return tool.Errorf(tool.CleanupIncomplete, "Remove the folder that the message names.", "%v; and its folder could not be removed: %v", cause, err)
 	}
 	return cause
 }

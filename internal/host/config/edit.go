@@ -98,15 +98,20 @@ func (c *Config) apply(d *clientconfig.Document, err error) error {
 	return err
 }
 
-// Save writes the edits.
+// Lock keeps other editors from the file. It must be loaded again once the lock is held.
+func (c *Config) Lock(ctx context.Context) (io.Closer, error) {
+	if err := os.MkdirAll(filepath.Dir(c.Path), 0o700); err != nil {
+		return nil, err
+	}
+	return files.Lock(ctx, c.Path)
+}
+
+// Save writes the edits, under the lock.
 func (c *Config) Save(ctx context.Context) error {
 	if !c.document.Exists {
 		if err := c.apply(c.document.Set([]string{"host", "version"}, []byte(strconv.Itoa(version)))); err != nil {
 			return err
 		}
-	}
-	if err := os.MkdirAll(filepath.Dir(c.Path), 0o700); err != nil {
-		return err
 	}
 	_, err := files.Publish(ctx, c.Path, c.document.Exists, func(w io.Writer) error {
 		_, err := w.Write(c.document.Bytes())

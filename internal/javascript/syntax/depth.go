@@ -15,6 +15,9 @@ const (
 	// MaxTypedTokens bounds a TypeScript or JSX file. Their tokens cannot be
 	// told without parsing, so each is assumed to nest.
 	MaxTypedTokens = 120_000
+	// MaxCases bounds the labels of one switch, and so many pairs bound those
+	// of all a file's switches: the parser compares each label with every earlier one.
+	MaxCases = 65_536
 
 	// level is the weight of a token that may cost the parser a call. Binary
 	// operators, whose chains it walks in a loop, weigh 1.
@@ -43,6 +46,9 @@ func checkDepth(d dialect, source string) *Error {
 		fork := r.step()
 		if r.outer+r.top().weight() > maxWeight || len(readings) > maxReadings {
 			return tooDeep()
+		}
+		if r.pairs > MaxCases*(MaxCases-1)/2 {
+			return &Error{TooDeep: true, Message: fmt.Sprintf("it has a switch of more than %d case labels, or several that are nearly as long", MaxCases)}
 		}
 		if fork != nil {
 			readings = append(readings, fork)

@@ -15,7 +15,7 @@ import (
 type Error struct {
 	Message      string
 	Line, Column int  // from 1; 0 when the fault has no one place
-	TooDeep      bool // the file is past MaxDepth
+	TooDeep      bool // the file is past a limit on its syntax, such as MaxDepth
 }
 
 func (e *Error) Error() string {

@@ -14,6 +14,7 @@ type frame struct {
 	statement  int
 	expression int
 	labels     int // colons that no question mark explains
+	cases      int
 }
 
 func (f *frame) weight() int { return f.statement + f.expression }
@@ -40,6 +41,7 @@ type reading struct {
 	last    after
 	newline bool
 	done    bool
+	pairs   int64 // of case labels in one switch, which the parser compares
 }
 
 func (r *reading) top() *frame { return &r.frames[len(r.frames)-1] }
@@ -49,10 +51,11 @@ func (r *reading) absorb(o *reading) bool {
 	if r.last != o.last || r.newline != o.newline || !slices.EqualFunc(r.frames, o.frames, same) {
 		return false
 	}
-	r.outer = 0
+	r.outer, r.pairs = 0, max(r.pairs, o.pairs)
 	for i, g := range o.frames {
 		f := &r.frames[i]
 		f.statement, f.expression, f.labels = max(f.statement, g.statement), max(f.expression, g.expression), max(f.labels, g.labels)
+		f.cases = max(f.cases, g.cases)
 		r.outer += f.weight() + level
 	}
 	r.outer -= r.top().weight() + level
@@ -177,6 +180,10 @@ func (r *reading) word(last after, newline bool) {
 	}
 	if last == afterDot {
 		return
+	}
+	if word == "case" {
+		r.pairs += int64(f.cases)
+		f.cases++
 	}
 	switch word {
 	case "else", "while", "catch", "finally", "in", "instanceof", "extends":

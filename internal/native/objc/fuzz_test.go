@@ -1,6 +1,9 @@
 package objc
 
-import "testing"
+import (
+	"strings"
+	"testing"
+)
 
 func FuzzEncoding(f *testing.F) {
 	f.Add(`r^{S="a"[4(U=ib3)]"o"@"NSString<P>"}24@0:8@?<v@?i>16`, "set:with:")
@@ -10,7 +13,7 @@ func FuzzEncoding(f *testing.F) {
 		for _, text := range []string{
 			Method{Selector: name, Types: encoding}.Declaration(), Ivar{Name: name, Type: encoding}.Declaration(), Property{name, encoding}.Declaration(),
 		} {
-			if text == "" || len(text) > 256+64*(len(encoding)+len(name)) {
+			if !strings.Contains(text, strings.Split(name, ":")[0]) && strings.TrimSpace(name) == name || len(text) > 256+64*(len(encoding)+len(name)) {
 				t.Errorf("%q is declared in %d bytes", encoding, len(text))
 			}
 		}
