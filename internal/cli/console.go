@@ -238,6 +238,7 @@ const maxRequestBytes = 1 << 30
 // readRequest returns a JSON request that is given as itself, as a file, or as "-" for stdin.
 func readRequest(argument string) ([]byte, error) {
 	in := os.Stdin
+	tooLarge := tool.Errorf(tool.ResourceConstraint, "Pass large Evidence as an evidence-file.", "the request is over %d bytes", maxRequestBytes)
 	if trimmed := strings.TrimSpace(argument); trimmed == "" || strings.ContainsAny(trimmed[:1], `{["`) {
 		return []byte(argument), nil
 	} else if argument != "-" {
@@ -248,9 +249,12 @@ func readRequest(argument string) ([]byte, error) {
 		defer file.Close()
 		in = file
 	}
+	if info, err := in.Stat(); err == nil && info.Size() > maxRequestBytes {
+		return nil, tooLarge
+	}
 	data, err := io.ReadAll(io.LimitReader(files.JSONText(in), maxRequestBytes+1))
 	if len(data) > maxRequestBytes {
-		return nil, tool.Errorf(tool.ResourceConstraint, "Pass large Evidence as an evidence-file.", "the request is over %d bytes", maxRequestBytes)
+		return nil, tooLarge
 	}
 	return data, err
 }

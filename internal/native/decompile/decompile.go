@@ -133,9 +133,6 @@ func (d *Decompiler) decompile(ctx context.Context, addr uint64, r request) (*jo
 	if err != nil {
 		return nil, err
 	}
-	if len(fn.Blocks) == 0 {
-		return nil, fmt.Errorf("%w: its first bytes are no instruction", program.ErrNoFunction)
-	}
 	if fn.Instructions > maxInstructions {
 		return nil, fmt.Errorf("%w: it has %d instructions, and the limit is %d", ErrTooComplex, fn.Instructions, maxInstructions)
 	}

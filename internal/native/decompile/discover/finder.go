@@ -8,6 +8,7 @@ package discover
 
 import (
 	"context"
+	"fmt"
 	"strings"
 
 	"rea/internal/native/ctype"
@@ -58,7 +59,7 @@ func (q Query) Check() {
 func (q Query) Function(entry uint64) *program.Function {
 	return q.functions.get(entry, func() *program.Function {
 		fn, err := q.Program.Function(q.ctx, entry)
-		if q.Check(); err != nil || fn.Entry != entry {
+		if q.Check(); err != nil || fn.Entry != entry || len(fn.Blocks) == 0 {
 			return nil
 		}
 		return fn
@@ -71,6 +72,9 @@ func (f *Finder) Containing(ctx context.Context, addr uint64) (*program.Function
 		return fn, nil
 	}
 	fn, err := f.Program.Function(ctx, addr)
+	if err == nil && len(fn.Blocks) == 0 {
+		return nil, fmt.Errorf("%w: its first bytes are no instruction", program.ErrNoFunction)
+	}
 	if err == nil {
 		f.functions.get(fn.Entry, func() *program.Function { return fn })
 	}
