@@ -29,6 +29,7 @@ type consent struct {
 	Arguments   string    `json:"arguments"`
 	Reason      string    `json:"reason,omitzero"`
 	Expires     time.Time `json:"expires"`
+	By          door      `json:"by"`
 
 	reply chan host.Answer
 }
@@ -38,6 +39,13 @@ type consents struct {
 
 	mu      sync.Mutex
 	pending []consent
+	granted []grant
+}
+
+// grant lets one door use one tool until the workbench ends.
+type grant struct {
+	by           door
+	server, tool string
 }
 
 func (c *consents) waiting() []consent {
@@ -66,13 +74,23 @@ func (c *consents) take(id string) (_ consent, ok bool) {
 	return q, true
 }
 
+func (c *consents) asker(by door) func(context.Context, host.Question) (host.Answer, error) {
+	return func(ctx context.Context, question host.Question) (host.Answer, error) {
+		return c.ask(ctx, by, question)
+	}
+}
+
 // ask shows a question in every open page. With no answer, the call is refused.
-func (c *consents) ask(ctx context.Context, question host.Question) (host.Answer, error) {
+func (c *consents) ask(ctx context.Context, by door, question host.Question) (host.Answer, error) {
 	q := consent{
 		strings.ToLower(rand.Text()), question.Tool, question.Server, question.Description, question.Arguments, question.Reason,
-		time.Now().Add(consentLimit), make(chan host.Answer, 1),
+		time.Now().Add(consentLimit), by, make(chan host.Answer, 1),
 	}
 	c.mu.Lock()
+	if q.Reason == "" && slices.Contains(c.granted, grant{by, q.Server, q.Tool}) {
+		c.mu.Unlock()
+		return host.Answer{Allow: true}, nil
+	}
 	c.pending = append(c.pending, q)
 	c.announce()
 	c.mu.Unlock()
@@ -103,6 +121,7 @@ func (c *consents) answer(r *http.Request) (any, error) {
 	var in struct {
 		Allow    bool `json:"allow"`
 		Remember bool `json:"remember"`
+		ForNow   bool `json:"for_now"`
 	}
 	if err := decodeBody(r, &in); err != nil {
 		return nil, err
@@ -111,6 +130,11 @@ func (c *consents) answer(r *http.Request) (any, error) {
 	if !ok {
 		return nil, notFound("Make the call again, to be asked again.", "the question has been answered or withdrawn")
 	}
-	q.reply <- host.Answer(in)
+	if in.Allow && in.ForNow && q.Reason == "" {
+		c.mu.Lock()
+		c.granted = append(c.granted, grant{q.By, q.Server, q.Tool})
+		c.mu.Unlock()
+	}
+	q.reply <- host.Answer{Allow: in.Allow, Remember: in.Remember}
 	return in, nil
 }

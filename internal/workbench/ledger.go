@@ -3,31 +3,42 @@ package workbench
 import (
 	"bufio"
 	"cmp"
+	"fmt"
 	"maps"
 	"net/http"
 	"slices"
+	"strings"
 	"time"
 
+	"github.com/go-json-experiment/json/jsontext"
+
 	"rea/internal/catalog/define"
+	"rea/internal/catalog/view"
 	"rea/internal/evidence"
 	"rea/internal/tool"
 )
 
-// maxShownParameters bounds the parameters in a row of the ledger.
-const maxShownParameters = 300
+// The bounds on a row of the ledger. The record has the rest.
+const maxShownText, maxShownLimitations = 300, 20
 
 // origin is who first asked for a record, and when. A record that was imported has none.
 type origin struct {
-	By          door      `json:"by,omitzero"`
-	At          time.Time `json:"at,omitzero"`
-	Parameters  string    `json:"parameters,omitzero"`
-	Limitations int       `json:"limitations,omitzero"`
-	order       int
+	By    door      `json:"by,omitzero"`
+	At    time.Time `json:"at,omitzero"`
+	order int
+	gist  *gist // once it has been listed
+}
+
+// gist is what a row shows of a record besides its header.
+type gist struct {
+	Parameters  string   `json:"parameters"`
+	Limitations []string `json:"limitations"`
 }
 
 type ledgerRow struct {
 	evidence.Header `json:",embed"`
 	Origin          origin `json:",embed"`
+	Gist            *gist  `json:",embed"`
 }
 
 func (b *Workbench) announceEvidence(by door, reply *define.Reply) {
@@ -36,17 +47,16 @@ func (b *Workbench) announceEvidence(by door, reply *define.Reply) {
 	if records < m.records {
 		maps.DeleteFunc(m.origins, func(id string, _ origin) bool { return !b.session.Ledger.Has(id) })
 	}
-	fresh := reply != nil && reply.Record != nil && m.origins[reply.Record.ID].order == 0
+	fresh := reply != nil && reply.Record != nil && m.origins[reply.Record.ID].By == ""
 	if fresh {
-		if m.origins == nil {
-			m.origins = map[string]origin{}
+		ids := []string{reply.Record.ID}
+		if reply.Record.Operation == view.Operation { // a summary is made together with its parent
+			ids = append(ids, reply.Record.Links...)
 		}
-		r := reply.Record
-		m.asked++
-		m.origins[r.ID] = origin{by, time.Now(), tool.Shorten(string(r.Parameters[:min(len(r.Parameters), maxShownParameters+1)]), maxShownParameters), len(r.Limitations), m.asked}
-		for _, parent := range r.Links { // that of a summary
-			if m.origins[parent].order == 0 && r.Operation == "inspect_analysis_view" {
-				m.origins[parent] = origin{By: by, At: time.Now(), order: m.asked}
+		for _, id := range ids {
+			if known := m.origins[id]; known.By == "" {
+				m.asked++
+				m.origins[id] = origin{by, time.Now(), m.asked, known.gist}
 			}
 		}
 	}
@@ -69,19 +79,55 @@ func (b *Workbench) listEvidence(*http.Request) (any, error) {
 		}
 		list.Records = append(list.Records, ledgerRow{Header: header})
 	}
-	b.mirror.mu.Lock()
 	for i := range list.Records {
-		list.Records[i].Origin = b.mirror.origins[list.Records[i].EvidenceID]
+		row := &list.Records[i]
+		row.Origin = b.originOf(row.EvidenceID)
+		row.Gist = cmp.Or(row.Origin.gist, new(gist))
 	}
-	b.mirror.mu.Unlock()
 	slices.SortStableFunc(list.Records, func(a, b ledgerRow) int { return cmp.Compare(b.Origin.order, a.Origin.order) })
 	return list, nil
 }
 
+// originOf reads a record the first time that it is listed.
+func (b *Workbench) originOf(id string) origin {
+	m := &b.mirror
+	m.mu.Lock()
+	known := m.origins[id]
+	m.mu.Unlock()
+	if known.gist != nil {
+		return known
+	}
+	record, err := b.session.Ledger.Get(id)
+	if err != nil { // the ledger has just been cleared
+		return known
+	}
+	g := &gist{Parameters: strings.Clone(tool.Shorten(string(record.Parameters), maxShownText))}
+	for _, text := range record.Limitations[:min(len(record.Limitations), maxShownLimitations)] {
+		g.Limitations = append(g.Limitations, tool.Shorten(text, maxShownText))
+	}
+	if more := len(record.Limitations) - maxShownLimitations; more > 0 {
+		g.Limitations = append(g.Limitations, fmt.Sprintf("The record lists %d more limitations.", more))
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	known = m.origins[id]
+	known.gist = g
+	m.origins[id] = known
+	return known
+}
+
+// readEvidence gives a record, by its id or the start of it. With result=false it has null in place of its results.
 func (b *Workbench) readEvidence(r *http.Request) (any, error) {
-	record, err := b.session.Ledger.Get(r.PathValue("id"))
+	id := r.PathValue("id")
+	if whole, ok := b.session.Ledger.Complete(id); ok {
+		id = whole
+	}
+	record, err := b.session.Ledger.Get(id)
 	if err != nil {
 		return nil, statusError{http.StatusNotFound, err}
+	}
+	if r.URL.Query().Get("result") == "false" {
+		record.Result, record.RawResult = jsontext.Value("null"), jsontext.Value("null")
 	}
 	return record.JSON()
 }

@@ -19,6 +19,9 @@ const (
 
 // mirror is the session as pages last heard of it. Events are the differences, so no tool has to announce its own.
 type mirror struct {
+	// describing is held from before a new target is read until it is announced. It is taken before mu.
+	describing sync.Mutex
+
 	mu      sync.Mutex
 	target  *session.Target
 	cursor  uint64
@@ -28,7 +31,7 @@ type mirror struct {
 	asked   int               // counts the calls that were retained
 	editing int               // running calls that may annotate
 
-	script    string
+	described *target
 	opening   string
 	opened    <-chan struct{}
 	openError *tool.Error
@@ -58,11 +61,11 @@ func (b *Workbench) watched(c *define.Catalog, by door) *define.Catalog {
 			m.mu.Unlock()
 		}
 		return func(reply *define.Reply) {
-			m.mu.Lock()
-			defer m.mu.Unlock()
 			if t.Effects.MutatesSession {
 				b.announceTarget(by)
 			}
+			m.mu.Lock()
+			defer m.mu.Unlock()
 			if t.Effects.MutatesAnnotations {
 				m.editing--
 				b.announceNotes(by, t.Name)
@@ -73,9 +76,18 @@ func (b *Workbench) watched(c *define.Catalog, by door) *define.Catalog {
 }
 
 func (b *Workbench) announceTarget(by door) {
-	m, now := &b.mirror, b.session.Current()
+	m := &b.mirror
+	m.describing.Lock()
+	defer m.describing.Unlock()
+	var described *target
+	now := b.session.Current()
 	if now != m.target {
-		m.target, m.notes, m.script, m.opening, m.openError = now, nil, "", "", nil
+		described = b.describe(now)
+	}
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if now != m.target {
+		m.target, m.described, m.cursor, m.notes, m.opening, m.openError = now, described, 0, nil, "", nil
 		if now != nil {
 			m.cursor = now.Cursor.Load()
 			b.announceNotes(by, "")

@@ -27,6 +27,8 @@ func (b *Workbench) routes() map[string]http.Handler {
 		"POST /api/consents/{id}": b.api(b.consents.answer),
 		"GET /api/evidence":       b.api(b.listEvidence),
 		"GET /api/evidence/{id}":  b.api(b.readEvidence),
+		"GET /api/file":           b.api(b.previewFile),
+		"POST /api/diff":          b.api(diffTexts),
 		"GET /api/bundle":         http.HandlerFunc(b.sendBundle),
 	}
 }

@@ -4,23 +4,20 @@ import (
 	"context"
 	"os"
 	"path/filepath"
-	"slices"
-	"strings"
 
 	"rea/internal/catalog/define"
 	"rea/internal/catalog/workspace"
 	"rea/internal/files"
+	"rea/internal/session"
 	"rea/internal/tool"
 	"rea/internal/version"
 )
 
 // state is all that a page needs in order to start, or to go on after a gap.
 type state struct {
-	Version string  `json:"version"`
-	Cwd     string  `json:"cwd"`
-	Target  *target `json:"target"`
-	// Script is a lone script that was named in place of a target, which it cannot be.
-	Script    string       `json:"script,omitzero"`
+	Version   string       `json:"version"`
+	Cwd       string       `json:"cwd"`
+	Target    *target      `json:"target"`
 	Opening   string       `json:"opening"`
 	OpenError *tool.Error  `json:"open_error"`
 	Cursor    tool.Address `json:"cursor"`
@@ -36,6 +33,20 @@ type target struct {
 	Architecture string `json:"architecture"`
 	SHA256       string `json:"sha256"`
 	Native       bool   `json:"native"`
+	Sort         sort   `json:"sort"`
+}
+
+func (b *Workbench) describe(t *session.Target) *target {
+	if t == nil {
+		return nil
+	}
+	described := &target{t.Name(), t.Path, t.Kind, t.Format, t.Architecture, t.SHA256, t.Image != nil, container}
+	if t.Image != nil {
+		described.Sort = sortOfImage(t.Image)
+	} else if sortOfPath(b.ctx, t.Path) == javaScript {
+		described.Sort = javaScript
+	}
+	return described
 }
 
 func (b *Workbench) state() state {
@@ -46,13 +57,10 @@ func (b *Workbench) state() state {
 
 func (b *Workbench) stateLocked() state {
 	m := &b.mirror
-	s := state{Version: version.Number, Script: m.script, Opening: m.opening, OpenError: m.openError, Consents: b.consents.waiting()}
+	s := state{Version: version.Number, Target: m.described, Opening: m.opening, OpenError: m.openError, Consents: b.consents.waiting()}
 	s.Cwd, _ = os.Getwd() // "" if it is gone
 	s.Evidence, _ = b.session.Ledger.Len()
-	if t := b.session.Current(); t != nil {
-		s.Target = &target{t.Name(), t.Path, t.Kind, t.Format, t.Architecture, t.SHA256, t.Image != nil}
-		s.Cursor = tool.Address(t.Cursor.Load())
-	}
+	s.Cursor = tool.Address(m.cursor)
 	return s
 }
 
@@ -68,23 +76,28 @@ func (b *Workbench) Open(arguments workspace.OpenArguments) <-chan error {
 		if err == nil {
 			_, err = b.invoke(b.ctx, define.Request{Tool: "open_binary", Arguments: encoded})
 		}
-		m.mu.Lock()
-		defer m.mu.Unlock()
 		if err != nil {
-			if m.opening = ""; tool.AsError(err).Code == tool.UnsupportedTarget && isScript(arguments.Path) {
-				m.script, err = files.Abs(arguments.Path)
-			} else {
-				m.openError = tool.AsError(err)
-			}
-			b.events.send("target", byPage, b.stateLocked())
+			err = b.openFailed(arguments.Path, tool.AsError(err))
 		}
 		outcome <- err
 	})
 	return outcome
 }
 
-func isScript(path string) bool {
-	return slices.Contains([]string{".js", ".mjs", ".cjs", ".jsx", ".ts", ".tsx", ".html"}, strings.ToLower(filepath.Ext(path)))
+// openFailed tells the page. A lone script is no failure: it cannot be a session's target, but it can be the page's.
+func (b *Workbench) openFailed(path string, failure *tool.Error) (err error) {
+	isScript := failure.Code == tool.UnsupportedTarget && sortOfPath(b.ctx, path) == javaScript
+	m := &b.mirror
+	m.mu.Lock()
+	defer m.mu.Unlock()
+	if m.opening = ""; isScript {
+		path, err = files.Abs(path)
+		m.described = &target{Name: filepath.Base(path), Path: path, Kind: "script", Format: "javascript", Sort: javaScript}
+	} else {
+		m.openError, err = failure, failure
+	}
+	b.events.send("target", byPage, b.stateLocked())
+	return err
 }
 
 // awaitOpen waits for the file that [Workbench.Open] was given.

@@ -63,9 +63,9 @@ type Workbench struct {
 func Start(ctx context.Context, o Options) (_ *Workbench, err error) {
 	b := &Workbench{options: o, token: strings.ToLower(rand.Text() + rand.Text()), session: session.New()}
 	b.ctx, b.stop = context.WithCancel(context.Background())
-	b.consents.events = &b.events
+	b.consents.events, b.mirror.origins = &b.events, map[string]origin{}
 	b.catalog = b.watched(catalog.All(), byPage)
-	b.hosted = o.Host.NewSession(host.Client{Name: "workbench", Consent: b.consents.ask, BuiltIn: b.mcpServer(byPage)})
+	b.hosted = o.Host.NewSession(host.Client{Name: "workbench", Consent: b.consents.asker(byPage), BuiltIn: b.mcpServer(byPage)})
 	b.listener, err = streamhttp.Serve(ctx, streamhttp.Options{
 		Port: o.Port, Token: b.token, Routes: b.routes(), Wrap: front, OnError: o.OnError,
 		NewServer: func(context.Context) (*mcp.Server, error) { return b.mcpServer(byMCP)(), nil },

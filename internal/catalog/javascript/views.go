@@ -44,11 +44,14 @@ func Views(parent *evidence.Record, request view.Request) (*view.Payload, error)
 	if err != nil {
 		return nil, err
 	}
+	if request.Kind == "page" && request.Collection == "ipc" {
+		return page(javascript.Lanes(app.Graph), request)
+	}
 	sections := javascript.Sections(app.Graph)
 	i := slices.IndexFunc(sections, func(s javascript.Section) bool { return s.Name == request.Collection })
 	switch {
 	case i < 0 && !slices.Contains([]string{"modules", "nodes", "edges"}, request.Collection):
-		names := []string{"modules", "nodes", "edges", "problems", "integrity_contradictions"}
+		names := []string{"modules", "ipc", "nodes", "edges", "problems", "integrity_contradictions"}
 		for _, s := range sections {
 			names = append(names, s.Name)
 		}
