@@ -50,7 +50,7 @@ func (a *Agent) name(ctx context.Context, paths []string) {
 		}
 	}
 	had, now := a.state.Target, a.options.Analysis.Current()
-	restore := !a.restored && had != nil && (now == nil || now.Path != had.Path)
+	restore := !a.restored && had != nil && (now == nil || now.Path != had.Path && !slices.Contains(paths, now.Path))
 	a.restored = true
 	if len(paths) == 1 && (now == nil || now.Path != paths[0]) && (had == nil || had.Path != paths[0] || !restore) {
 		// A folder is left to the model, since opening one reads all of it. So is a file that open_binary does not take.

@@ -73,6 +73,15 @@ func (r *Room) SetPort(ctx context.Context, port uint16) error {
 	return r.write(ctx, func(tx *sql.Tx) error { return set(ctx, tx, "port", int(port)) })
 }
 
+// InstalledPort returns the port that was chosen, as installing the extension does, or 0.
+func (r *Room) InstalledPort(ctx context.Context) (port int, err error) {
+	db, err := r.store.Reader(ctx)
+	if db != nil {
+		err = db.QueryRowContext(ctx, "SELECT coalesce(max(value), 0) FROM activity_setting WHERE name = 'port'").Scan(&port)
+	}
+	return port, err
+}
+
 // SetRetention chooses how long records are kept, and returns how many that deleted.
 func (r *Room) SetRetention(ctx context.Context, days int) (deleted int, err error) {
 	if err := checkDays(days); err != nil {

@@ -43,7 +43,7 @@ type ledgerRow struct {
 
 func (b *Workbench) announceEvidence(by door, reply *define.Reply) {
 	m := &b.mirror
-	records, _ := b.session.Ledger.Len()
+	records, unknowns := b.session.Ledger.Len()
 	if records < m.records {
 		maps.DeleteFunc(m.origins, func(id string, _ origin) bool { return !b.session.Ledger.Has(id) })
 	}
@@ -60,12 +60,19 @@ func (b *Workbench) announceEvidence(by door, reply *define.Reply) {
 			}
 		}
 	}
-	if fresh || records != m.records {
-		m.records = records
+	if fresh || records != m.records || unknowns != m.unknowns {
+		m.records, m.unknowns = records, unknowns
 		b.events.send("evidence", by, struct {
 			Count int `json:"count"`
 		}{records})
 	}
+}
+
+// ledgerChanged announces records that came by no call.
+func (b *Workbench) ledgerChanged() {
+	b.mirror.mu.Lock()
+	defer b.mirror.mu.Unlock()
+	b.announceEvidence(byAgent, nil)
 }
 
 // listEvidence describes every record, the newest first.
@@ -117,8 +124,15 @@ func (b *Workbench) originOf(id string) origin {
 }
 
 // readEvidence gives a record, by its id or the start of it. With result=false it has null in place of its results.
+// If the ledger lacks it, the stored Evidence of the conversation that is named is added first.
 func (b *Workbench) readEvidence(r *http.Request) (any, error) {
 	id := r.PathValue("id")
+	if conversation := r.URL.Query().Get("conversation"); conversation != "" && !b.session.Ledger.Has(id) {
+		err := b.archive().Ledger(r.Context(), conversation, &b.session.Ledger)
+		if b.ledgerChanged(); err != nil {
+			return nil, err
+		}
+	}
 	if whole, ok := b.session.Ledger.Complete(id); ok {
 		id = whole
 	}

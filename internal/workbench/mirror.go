@@ -22,14 +22,15 @@ type mirror struct {
 	// describing is held from before a new target is read until it is announced. It is taken before mu.
 	describing sync.Mutex
 
-	mu      sync.Mutex
-	target  *session.Target
-	cursor  uint64
-	notes   *session.Notes
-	records int
-	origins map[string]origin // by Evidence id
-	asked   int               // counts the calls that were retained
-	editing int               // running calls that may annotate
+	mu       sync.Mutex
+	target   *session.Target
+	cursor   uint64
+	notes    *session.Notes
+	records  int
+	unknowns int
+	origins  map[string]origin // by Evidence id
+	asked    int               // counts the calls that were retained
+	editing  int               // running calls that may annotate
 
 	described *target
 	opening   string

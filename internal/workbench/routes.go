@@ -18,18 +18,24 @@ const eventsPath = "/api/events"
 // routes is the one list of the API's routes. All are behind the token.
 func (b *Workbench) routes() map[string]http.Handler {
 	return map[string]http.Handler{
-		"GET " + eventsPath:       http.HandlerFunc(b.streamEvents),
-		"GET /api/state":          b.api(func(*http.Request) (any, error) { return b.state(), nil }),
-		"POST /api/tools/{name}":  b.api(b.callTool),
-		"GET /api/tools":          b.api(b.listTools),
-		"GET /api/resource":       b.api(b.readResource),
-		"GET /api/servers":        b.api(b.listServers),
-		"POST /api/consents/{id}": b.api(b.consents.answer),
-		"GET /api/evidence":       b.api(b.listEvidence),
-		"GET /api/evidence/{id}":  b.api(b.readEvidence),
-		"GET /api/file":           b.api(b.previewFile),
-		"POST /api/diff":          b.api(diffTexts),
-		"GET /api/bundle":         http.HandlerFunc(b.sendBundle),
+		"GET " + eventsPath:         http.HandlerFunc(b.streamEvents),
+		"GET /api/state":            b.api(func(*http.Request) (any, error) { return b.state(), nil }),
+		"POST /api/tools/{name}":    b.api(b.callTool),
+		"GET /api/tools":            b.api(b.listTools),
+		"GET /api/resource":         b.api(b.readResource),
+		"GET /api/servers":          b.api(b.listServers),
+		"POST /api/consents/{id}":   b.api(b.consents.answer),
+		"GET /api/evidence":         b.api(b.listEvidence),
+		"GET /api/evidence/{id}":    b.api(b.readEvidence),
+		"GET /api/file":             b.api(b.previewFile),
+		"POST /api/diff":            b.api(diffTexts),
+		"GET /api/room":             b.api(b.roomStatus),
+		"GET /api/chat":             b.api(b.listChats),
+		"POST /api/chat":            b.api(b.ask),
+		"POST /api/chat/stop":       b.api(b.stopChat),
+		"GET /api/chat/{id}":        b.api(b.readChat),
+		"GET /api/chat/{id}/report": b.api(b.reportChat),
+		"GET /api/bundle":           http.HandlerFunc(b.sendBundle),
 	}
 }
 

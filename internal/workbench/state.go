@@ -23,6 +23,7 @@ type state struct {
 	Cursor    tool.Address `json:"cursor"`
 	Evidence  int          `json:"evidence"`
 	Consents  []consent    `json:"consents"`
+	Chat      activity     `json:"chat"`
 }
 
 type target struct {
@@ -57,7 +58,7 @@ func (b *Workbench) state() state {
 
 func (b *Workbench) stateLocked() state {
 	m := &b.mirror
-	s := state{Version: version.Number, Target: m.described, Opening: m.opening, OpenError: m.openError, Consents: b.consents.waiting()}
+	s := state{Version: version.Number, Target: m.described, Opening: m.opening, OpenError: m.openError, Consents: b.consents.waiting(), Chat: b.chat.now()}
 	s.Cwd, _ = os.Getwd() // "" if it is gone
 	s.Evidence, _ = b.session.Ledger.Len()
 	s.Cursor = tool.Address(m.cursor)

@@ -57,7 +57,12 @@ func (b *Workbench) callHosted(ctx context.Context, name string, arguments []byt
 		return nil, err
 	}
 	if result.IsError {
-		return nil, failureOf(result.JSON)
+		var texts []string
+		for _, part := range tool.Elements(rpc.Get(result.JSON, "content")) {
+			texts = append(texts, rpc.Text(part, "text"))
+		}
+		text := strings.Join(texts, "\n")
+		return nil, failureOf([]byte(text), text)
 	}
 	if structured := rpc.Get(result.JSON, "structuredContent"); structured != nil {
 		return structured, nil
@@ -69,18 +74,13 @@ func unknownTool(name string) error {
 	return notFound("GET /api/tools gives the names.", "there is no tool called %.80q", name)
 }
 
-// failureOf reads a result that is an error: one of rea's typed ones, or any text.
-func failureOf(result []byte) error {
-	var texts []string
-	for _, part := range tool.Elements(rpc.Get(result, "content")) {
-		texts = append(texts, rpc.Text(part, "text"))
-	}
-	text := strings.Join(texts, "\n")
+// failureOf reads what the host reports: one of rea's typed errors if data holds one, or else any text.
+func failureOf(data []byte, text string) error {
 	var typed struct {
-		Error *tool.Error `json:"error"`
+		Error tool.Error `json:"error"`
 	}
-	if json.Unmarshal([]byte(text), &typed) == nil && typed.Error != nil && typed.Error.Code != "" && typed.Error.Message != "" {
-		return typed.Error
+	if json.Unmarshal(data, &typed) == nil && typed.Error.Code != "" && typed.Error.Message != "" {
+		return &typed.Error
 	}
 	message, remedy, _ := strings.Cut(text, "\n")
 	code := tool.ExecutionFailure
@@ -113,6 +113,9 @@ func (b *Workbench) listTools(r *http.Request) (any, error) {
 
 func (b *Workbench) readResource(r *http.Request) (any, error) {
 	result, err := b.hosted.Handle(r.Context(), host.Request{Method: "resources/read", Params: rpc.Object("{}").AddText("uri", r.URL.Query().Get("uri"))})
+	if refusal, ok := errors.AsType[*rpc.Error](err); ok {
+		return nil, failureOf(refusal.Data, refusal.Message)
+	}
 	return jsontext.Value(result.JSON), err
 }
 

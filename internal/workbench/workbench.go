@@ -13,6 +13,7 @@ import (
 
 	"rea/internal/catalog"
 	"rea/internal/catalog/define"
+	"rea/internal/commandroom"
 	"rea/internal/host"
 	"rea/internal/mcpserver"
 	"rea/internal/session"
@@ -53,6 +54,8 @@ type Workbench struct {
 	events   events
 	consents consents
 	mirror   mirror
+	chat     chat
+	room     room
 
 	ctx     context.Context
 	stop    context.CancelFunc
@@ -64,11 +67,12 @@ func Start(ctx context.Context, o Options) (_ *Workbench, err error) {
 	b := &Workbench{options: o, token: strings.ToLower(rand.Text() + rand.Text()), session: session.New()}
 	b.ctx, b.stop = context.WithCancel(context.Background())
 	b.consents.events, b.mirror.origins = &b.events, map[string]origin{}
+	b.room.Room = commandroom.New(o.Host.Store())
 	b.catalog = b.watched(catalog.All(), byPage)
-	b.hosted = o.Host.NewSession(host.Client{Name: "workbench", Consent: b.consents.asker(byPage), BuiltIn: b.mcpServer(byPage)})
+	b.hosted = o.Host.NewSession(host.Client{Name: "workbench", Consent: b.consents.asker(byPage), BuiltIn: b.mcpServer(o.MCP, byPage)})
 	b.listener, err = streamhttp.Serve(ctx, streamhttp.Options{
 		Port: o.Port, Token: b.token, Routes: b.routes(), Wrap: front, OnError: o.OnError,
-		NewServer: func(context.Context) (*mcp.Server, error) { return b.mcpServer(byMCP)(), nil },
+		NewServer: func(context.Context) (*mcp.Server, error) { return b.mcpServer(o.MCP, byMCP)(), nil },
 	})
 	if err != nil {
 		b.stop()
@@ -76,12 +80,12 @@ func Start(ctx context.Context, o Options) (_ *Workbench, err error) {
 		return nil, err
 	}
 	b.running.Go(b.followOthers)
+	b.running.Go(b.receive)
 	return b, nil
 }
 
 // mcpServer returns a maker of MCP servers on the shared session.
-func (b *Workbench) mcpServer(by door) func() *mcp.Server {
-	config := b.options.MCP
+func (b *Workbench) mcpServer(config mcpserver.Config, by door) func() *mcp.Server {
 	config.Catalog = b.watched(config.Catalog, by)
 	return func() *mcp.Server {
 		server := mcpserver.NewFor(config, b.session).MCP()
@@ -113,6 +117,7 @@ func (b *Workbench) Close(ctx context.Context) error {
 	closed := make(chan error, 1)
 	go func() {
 		b.running.Wait()
+		b.chat.disconnect()
 		closed <- b.session.Close()
 	}()
 	select {

@@ -3,7 +3,9 @@ import { token } from "./api.js";
 
 /** @import { Failure } from "./api.js" */
 
-/** @typedef {{name: string, path: string, kind: string, format: string, architecture: string, sha256: string, native: boolean}} Target */
+/** @typedef {{name: string, path: string, kind: string, format: string, architecture: string, sha256: string, native: boolean, sort: string}} Target */
+/** @typedef {{id: string, by: string, tool: string, server: string, description: string, arguments: string, reason?: string, expires: string}} Consent */
+/** @typedef {{conversation: string, running: boolean, revision: number, question?: string, draft?: string, doing?: string, error?: Failure}} ChatActivity */
 
 /**
  * @typedef {object} State
@@ -14,7 +16,8 @@ import { token } from "./api.js";
  * @property {Failure | null} open_error
  * @property {string} cursor
  * @property {number} evidence
- * @property {unknown[]} consents
+ * @property {Consent[]} consents
+ * @property {ChatActivity} chat
  */
 
 /** @typedef {{kind: string, address: string, key: string, value: string, removed: boolean}} Change */
@@ -28,11 +31,13 @@ import { token } from "./api.js";
  * @property {{tool: string, changes: Change[]}} annotation
  * @property {{count: number}} evidence
  * @property {{tool: string, message: string}} progress
+ * @property {{consents: Consent[]}} consent
+ * @property {ChatActivity} chat
  * @property {{live: boolean}} connection
  */
 
 /** @type {State} */
-export const state = { version: "", cwd: "", target: null, opening: "", open_error: null, cursor: "", evidence: 0, consents: [] };
+export const state = { version: "", cwd: "", target: null, opening: "", open_error: null, cursor: "", evidence: 0, consents: [], chat: { conversation: "", running: false, revision: 0 } };
 
 const bus = new EventTarget();
 
@@ -53,6 +58,7 @@ const emit = (detail) => bus.dispatchEvent(new CustomEvent(detail.type, { detail
 on("state", (data) => Object.assign(state, data));
 on("target", (data) => Object.assign(state, data));
 on("cursor", ({ address }) => (state.cursor = address));
+on("chat", (activity) => (state.chat = activity));
 on("evidence", ({ count }) => (state.evidence = count));
 
 /** Starts to listen. The browser connects again by itself, and the server then repeats what was missed. */

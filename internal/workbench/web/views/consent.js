@@ -7,7 +7,7 @@ import { report } from "../lib/states.js";
 import { button, facts, toast } from "../lib/widgets.js";
 import { choice } from "./common/parts.js";
 
-/** @typedef {{id: string, by: string, tool: string, server: string, description: string, arguments: string, reason?: string, expires: string}} Question */
+/** @import { Consent as Question } from "../lib/events.js" */
 
 /** @type {{id: string, element: HTMLDialogElement, others: HTMLElement, settled: boolean} | null} */
 let shown = null;

@@ -8,8 +8,6 @@ import { badge, button } from "../../lib/widgets.js";
 
 /** @import { Child, Props } from "../../lib/dom.js" */
 
-/** @typedef {{parent_evidence_id: string}} Summarised */
-
 /** @param {string} id */
 export const retained = (id) => ({ kind: "retained-evidence", evidence_id: id });
 
@@ -40,7 +38,13 @@ export async function resource(uri, signal) {
 }
 
 /** @param {string} id */
-export const evidenceLink = (id) => h("a", { class: "mono", href: href("evidence", { id }), title: id }, id.slice(0, 11));
+export const evidenceLink = (id) => citation(id);
+
+/**
+ * @param {string} id
+ * @param {string} [conversation] The stored conversation that has the record, should the ledger not.
+ */
+export const citation = (id, conversation) => h("a", { class: "mono citation", href: href("evidence", { id, conversation }), title: id }, id.slice(0, 11));
 
 /**
  * A field that reports its text shortly after the last key.

@@ -93,7 +93,7 @@ function records(body, params, signal) {
     label: "Records", rowHeight: 38, class: "two-lines",
     render: (row) => [
       h("div", { class: "line" }, h("span", { class: "mono" }, visible(row.operation)), clipped(row.subject?.name ?? "", "muted grow"),
-        row.limitations.length > 0 && badge("limited", "warn"), badge(askers[row.by ?? ""] ?? "imported", row.by === "page" ? "" : "accent")),
+        row.limitations.length > 0 && badge("limited", "warn"), badge(askers[row.by ?? ""] ?? "restored", row.by === "page" ? "" : "accent")),
       h("div", { class: "line muted small" }, clipped(briefly(row.parameters), "grow"), when(row.at)),
     ],
     onSelect(row) {
@@ -101,7 +101,7 @@ function records(body, params, signal) {
       show();
     },
   });
-  const show = () => load(detail, (signal) => recordPage(chosen, all.find((row) => row.evidence_id.startsWith(chosen))?.bytes ?? 0, signal), { signal });
+  const show = () => load(detail, (signal) => recordPage(chosen, { bytes: all.find((row) => row.evidence_id.startsWith(chosen))?.bytes, conversation: params.conversation }, signal), { signal });
 
   function narrow() {
     const text = search.value.trim().toLowerCase();

@@ -29,14 +29,14 @@ const largest = 4 << 20;
 
 /**
  * @param {string} wanted An id, or the start of one.
- * @param {number} bytes
+ * @param {{bytes?: number, conversation?: string}} known
  * @param {AbortSignal} signal
  */
-export async function recordPage(wanted, bytes, signal) {
+export async function recordPage(wanted, { bytes = 0, conversation = "" }, signal) {
   const path = `/api/evidence/${encodeURIComponent(wanted)}`;
   const large = bytes > largest;
   /** @type {EvidenceRecord} */
-  const record = await request("GET", large ? `${path}?result=false` : path, undefined, { signal });
+  const record = await request("GET", `${path}?${new URLSearchParams({ result: String(!large), conversation })}`, undefined, { signal });
   const id = record.evidence_id;
   /** @type {{summary: unknown}} */
   const { summary: result } = large ? await call("inspect_analysis_view", { source: retained(id), view: { kind: "summary" } }, { signal, retain: false }) : { summary: record.normalized_result };
