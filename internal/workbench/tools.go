@@ -85,7 +85,7 @@ func failureOf(data []byte, text string) error {
 	message, remedy, _ := strings.Cut(text, "\n")
 	code := tool.ExecutionFailure
 	switch {
-	case strings.Contains(message, " was not called: "):
+	case strings.Contains(message, " was not called: "), strings.Contains(message, " was not read: "):
 		code = tool.AccessDenied
 	case strings.HasPrefix(text, "Invalid arguments"), strings.HasPrefix(text, "The arguments are not"):
 		code = tool.InvalidRequest

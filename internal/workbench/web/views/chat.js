@@ -44,6 +44,7 @@ export function mountChat(root, { params, signal }) {
     if (begun.conversation !== id) go("chat", { id: begun.conversation });
   }
   const submit = () => input.value.trim() && !state.chat.running && put(input.value).catch(report);
+  /** @type {HTMLTextAreaElement} */
   const input = h("textarea", {
     class: "grow", rows: 2, "aria-label": "Question",
     on: {

@@ -63,6 +63,7 @@ async function workflowPage(workflowId, signal) {
   /**
    * @param {string} tool
    * @param {() => object} args
+   * @returns {Promise<boolean>}
    */
   const show = (tool, args) => load(result, async (signal) => {
     /** @type {Outcome} */

@@ -28,7 +28,7 @@ export const jsonBlock = (value) =>
 /** @typedef {{left?: string, right?: string, kind: "same" | "changed" | "gap"}} Pair */
 
 /**
- * Pairs the lines of a diff whose lines start with a space, -, + or @.
+ * Pairs the lines of a diff whose lines start with a space, -, + or the sign of a gap.
  * @param {string} diff
  */
 function pairsOf(diff) {
@@ -57,7 +57,8 @@ export function sideBySide(diff, language, titles) {
    * @param {Pair} pair
    * @param {"left" | "right"} side
    */
-  function cell({ kind, [side]: text }, side) {
+  function cell(pair, side) {
+    const { kind, [side]: text } = pair;
     if (text === undefined) return h("td", { class: "absent" });
     return h("td", { class: kind === "changed" && side }, highlight(text, language));
   }

@@ -73,6 +73,7 @@ export function searchField(label, changed, value = "") {
  * @param {(value: string) => unknown} [changed]
  */
 export function choice(label, options, chosen, changed) {
+  /** @type {HTMLSelectElement} */
   const select = h("select", { "aria-label": label, on: { change: () => changed?.(select.value) } },
     options.map(([value, title]) => h("option", { value, selected: value === chosen }, title)));
   return select;

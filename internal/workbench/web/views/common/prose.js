@@ -37,7 +37,7 @@ function inline(text, origin) {
  * @param {Origin} [origin]
  */
 export function prose(text, origin = {}) {
-  const blocks = lines(text).split(/^ *```.*\n?/m).flatMap((part, i) => (i % 2 ? [h("pre", { class: "block" }, part.replace(/\n$/, ""))] : part.split(/\n{2,}|^(#{1,6} .*)$/m).map(paragraph)));
+  const blocks = lines(text).split(/^ *```.*\n?/m).map((part, i) => (i % 2 ? h("pre", { class: "block" }, part.replace(/\n$/, "")) : part.split(/\n{2,}|^(#{1,6} .*)$/m).map(paragraph)));
   /** @param {string | undefined} text */
   function paragraph(text) {
     if (!text?.trim()) return null;
