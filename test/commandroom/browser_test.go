@@ -4,6 +4,8 @@ import (
 	"fmt"
 	"net/http"
 	"net/http/httptest"
+	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 	"testing"
@@ -14,6 +16,7 @@ import (
 	"github.com/chromedp/cdproto/target"
 
 	"rea/internal/capture/browser/devtools"
+	"rea/internal/testenv"
 	"rea/test/workbench/rig"
 )
 
@@ -32,12 +35,29 @@ func newSite(t *testing.T) string {
 }
 
 func newBrowser(t *testing.T) *browser {
-	b := &browser{Page: rig.Browse(t), user: newUser(t)}
+	b := newUser(t).browse(t)
+	b.See("#link", "Not paired")
+	return b
+}
+
+// browse starts a browser, which ends with t, and turns to its options.
+func (u *user) browse(t *testing.T) *browser {
+	b := &browser{Page: rig.Browse(t), user: u}
 	b.web = b.Session.ID
 	b.id = call(b, "", extensions.LoadUnpacked, extensions.LoadUnpackedParams{Path: b.Folder}).ID
 	b.options = b.open(target.CreateTargetParams{URL: "chrome-extension://" + b.id + "/popup.html", NewWindow: new(true)})
-	b.toOptions().See("#link", "Not paired")
+	b.toOptions().See("#state", "Off")
 	return b
+}
+
+// withFlags puts a Chromium that has further flags first on the test's PATH.
+func withFlags(t *testing.T, flags ...string) {
+	dir, chromium := t.TempDir(), testenv.Program(t, "chromium", "chromium-browser", "google-chrome")
+	script := fmt.Sprintf("#!/bin/sh\nexec '%s' \"$@\" '%s'\n", chromium, strings.Join(flags, "' '"))
+	if err := os.WriteFile(filepath.Join(dir, "chromium"), []byte(script), 0o755); err != nil {
+		t.Fatal(err)
+	}
+	t.Setenv("PATH", dir+string(filepath.ListSeparator)+os.Getenv("PATH"))
 }
 
 // call runs a command in a session, or in the browser itself.

@@ -171,3 +171,58 @@ func TestTheQueueOutlastsRea(t *testing.T) {
 		t.Errorf("the records: %q", lines)
 	}
 }
+
+// A headless browser cannot show its question about a site, so access is given and taken on its page of extensions.
+func TestASiteOnTheWebNeedsTheBrowsersLeaveToo(t *testing.T) {
+	const site = "http://shop.test"
+	withFlags(t, "--host-resolver-rules=MAP shop.test "+strings.TrimPrefix(newSite(t), "http://")+", MAP * ~NOTFOUND, EXCLUDE 127.0.0.1", "--disable-features=HttpsUpgrades")
+	b := newBrowser(t)
+	b.serve(testenv.Caps{})
+	b.enterCode(b.Code)
+	b.See("#link", "Paired and connected")
+	contains(t, rig.Eval[string](b.Page, `async (origin) => (await chrome.runtime.sendMessage({type: "allow", origin})).error`, site), "did not grant")
+
+	manager := b.open(target.CreateTargetParams{URL: "chrome://extensions", NewWindow: new(true)})
+	access := func(change string) {
+		b.to(manager).Wait(`() => Boolean(chrome.developerPrivate)`)
+		rig.Eval[any](b.Page, `(change, id) => chrome.developerPrivate[change](id, "http://shop.test:80/*")`, change, b.id)
+	}
+	access("addHostPermission")
+	b.visit(site+"/granted", "granted")
+	b.Click("#approve", "")
+	b.visit(site+"/cart", "cart")
+	b.allow(site)
+	b.shows("ON")
+	b.recorded("visit||The cart page|/cart")
+
+	private := call(b, "", target.CreateBrowserContext, target.CreateBrowserContextParams{}).BrowserContextID
+	b.to(b.open(target.CreateTargetParams{URL: site + "/private", BrowserContextID: private})).Click("#approve", "")
+	b.to(b.web).Click("#approve", "")
+	if lines := b.recorded("click|Approve|The cart page|/cart"); len(lines) != 2 {
+		t.Errorf("the records: %q", lines)
+	}
+
+	b.toOptions().Click("#sites button", "Remove")
+	b.Wait(`async () => !(await chrome.permissions.contains({origins: ["http://shop.test:80/*"]}))`)
+	b.to(b.web).Gone("rea-command-room", "")
+}
+
+func TestTheQueueAndTheSettingsOutlastTheBrowser(t *testing.T) {
+	withFlags(t, "--user-data-dir="+t.TempDir())
+	u, site := newUser(t), newSite(t)
+	kill := u.serve(testenv.Caps{})
+	t.Run("before", func(t *testing.T) {
+		b := u.browse(t)
+		b.enterCode(b.Code)
+		b.See("#link", "Paired and connected")
+		b.allow(site)
+		kill()
+		b.visit(site+"/before", "before")
+		b.toOptions().See("#queued", "1 record waiting")
+	})
+	u.serve(testenv.Caps{})
+	b := u.browse(t)
+	b.recorded("visit||The before page|/before")
+	b.visit(site+"/after", "after")
+	b.recorded("visit||The after page|/after")
+}

@@ -85,7 +85,7 @@ async function render() {
     onclick: handler(() => allowed ? ask({ type: 'forget', origin: here }) : allow(here)),
   });
 
-  element('link').textContent = !token ? 'Not paired. For a code, run: rea command-room pair' : trouble || 'Paired and connected.';
+  element('link').textContent = !token ? 'Not paired. For a code, run:\nrea command-room pair' : trouble || 'Paired and connected.';
   element('pairing').hidden = Boolean(token) && !trouble;
   Object.assign(field('code'), { hidden: Boolean(token), required: !token });
   element('pair').textContent = token ? 'Retry' : 'Pair';

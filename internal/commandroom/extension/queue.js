@@ -26,8 +26,6 @@ export async function add(activity) {
   if ((await keys()).length >= maxQueued) return countLost(1);
   const id = crypto.randomUUID(), order = String(added++).padStart(9, '0');
   await chrome.storage.local.set({ [`${prefix}${activity.time} ${order} ${id}`]: { id, ...activity } });
-  // The alarm wakes a worker that the browser has stopped.
-  if (!(await chrome.alarms.get(retry))) await chrome.alarms.create(retry, { periodInMinutes: 0.5 });
 }
 
 export async function discard() {
@@ -54,7 +52,7 @@ async function post(port, path, body, token) {
     method: 'POST', body: JSON.stringify(body), credentials: 'omit', redirect: 'error', signal: AbortSignal.timeout(25_000),
     headers: { 'Content-Type': 'application/json', ...(token && { Authorization: `Bearer ${token}` }) },
   }).catch(() => {
-    throw new Error(`rea does not answer on port ${port}. Start it with: rea command-room serve`);
+    throw new Error(`rea does not answer on port ${port}. Start it with:\nrea command-room serve`);
   });
   const reply = await response.json().catch(() => null);
   if (response.ok && reply) return reply;
@@ -90,7 +88,9 @@ async function drain() {
   const { token, retentionDays } = await settings.load(), port = await settings.port();
   const cutoff = prefix + new Date(Date.now() - retentionDays * day).toISOString(), all = await keys();
   await chrome.storage.local.remove(all.filter(key => key < cutoff));
+  // The alarm tries again, and wakes a worker that the browser has stopped.
   if (all.length === 0) await chrome.alarms.clear(retry);
+  else if (!(await chrome.alarms.get(retry))) await chrome.alarms.create(retry, { periodInMinutes: 0.5 });
   if (!token) return;
   const rest = all.filter(key => key >= cutoff);
   do { // an empty batch tells whether rea is there, and still knows this browser
@@ -106,11 +106,4 @@ async function drain() {
     await countLost(receipt.rejected.length);
     await settings.save({ retentionDays: receipt.retention_days });
   } while (rest.length > 0);
-}
-
-/** Sends what was left from an earlier run, whose alarm may be gone. */
-export async function resume() {
-  if ((await keys()).length === 0) return;
-  await chrome.alarms.create(retry, { periodInMinutes: 0.5 });
-  flush();
 }

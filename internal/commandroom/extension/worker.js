@@ -81,5 +81,10 @@ chrome.permissions.onRemoved.addListener(() => inTurn(sites.apply));
 chrome.tabs.onUpdated.addListener((id, change, tab) => (change.status || change.url) && inTurn(() => sites.showBadge(id, tab.url)));
 chrome.alarms.onAlarm.addListener(() => queue.flush());
 for (const start of [chrome.runtime.onInstalled, chrome.runtime.onStartup]) {
-  start.addListener(() => inTurn(() => sites.apply().then(queue.resume)));
+  start.addListener(() => {
+    inTurn(sites.apply);
+    queue.flush();
+    // Keeps the token and the queue from the page script. Older browsers cannot.
+    chrome.storage.local.setAccessLevel({ accessLevel: 'TRUSTED_CONTEXTS' }).catch(() => {});
+  });
 }
