@@ -54,7 +54,7 @@ func (c *hostConsole) consent() func(context.Context, host.Question) (host.Answe
 		return host.Terminal(os.Stdin, os.Stderr)
 	})
 	return func(ctx context.Context, q host.Question) (host.Answer, error) {
-		if typed := c.typed.Swap(nil); typed != nil && *typed == q.Tool {
+		if typed := c.typed.Swap(nil); typed != nil && *typed == q.Tool && q.For == "" {
 			return host.Answer{Allow: true}, nil
 		} else if !term.IsTerminal(int(os.Stdin.Fd())) || !term.IsTerminal(int(os.Stderr.Fd())) {
 			return host.Answer{}, errors.New("there is no terminal")

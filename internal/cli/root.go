@@ -35,7 +35,7 @@ func commands() []*cobra.Command {
 		group("serve", hostCommand(), serversCommand(), secretsCommand(), auditCommand()),
 		group("web", commandRoomCommand()),
 		group("model", askCommand(), chatCommand(), conversationsCommand()),
-		group("automate", workflowsCommand()),
+		group("automate", podsCommand(), workflowsCommand()),
 		group("packages", inspectArtifactCommand(), extractArtifactCommand(), compareArtifactsCommand()),
 		group("", callCommand(), toolsCommand(), inspectBundleCommand(), toolCommand("inspect_analysis_view"), providersCommand(), doctorCommand(), versionCommand()),
 	)

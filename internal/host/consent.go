@@ -34,6 +34,8 @@ type Question struct {
 	// Reason is set when the question is about a path outside the [Scope].
 	// Remembering then adds the path to the scope, and keeps nothing about the tool.
 	Reason string
+	// For names who wants the call, if it is not the client that is asked.
+	For string
 }
 
 // Answer is a person's reply to a [Question].
@@ -46,6 +48,9 @@ type Answer struct {
 // String words the question.
 func (q Question) String() string {
 	text := fmt.Sprintf("Allow the tool %s of the server %s?\nIts server says: %s\nArguments:\n%s", q.Tool, q.Server, q.Description, q.Arguments)
+	if q.For != "" {
+		text += "\nThe call is made by " + q.For + "."
+	}
 	if q.Reason != "" {
 		text += "\nThe path " + q.Reason + "."
 	}

@@ -185,6 +185,17 @@ func (h *Host) Redact(text string) string { return h.vault.strict.Text(text) }
 // RedactResult takes out what is kept from a client's results, for text that reaches one in another way.
 func (h *Host) RedactResult(text string) string { return h.vault.results.Text(text) }
 
+// Go runs an extension's work in the background, where it may outlast its session. Its
+// context ends with ctx or with the host, and Close waits for it. A closing host reports false.
+func (h *Host) Go(ctx context.Context, work func(context.Context)) bool {
+	return h.spawn(func() {
+		ctx, cancel := context.WithCancel(ctx)
+		defer cancel()
+		defer context.AfterFunc(h.ctx, cancel)()
+		work(ctx)
+	})
+}
+
 // spawn runs f in the background, unless the host is closing. Close waits for it.
 func (h *Host) spawn(f func()) bool {
 	h.closing.RLock()

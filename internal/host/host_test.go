@@ -77,3 +77,23 @@ func TestAnEmbedderAddsToolsAndAsksInItsOwnWay(t *testing.T) {
 		t.Errorf("tools %s, health %v, asked %v", tools, health, asked)
 	}
 }
+
+func TestASessionHasOnlyTheServersThatItUsesAndWorkOutlastsIt(t *testing.T) {
+	offering := func(name string) Extension {
+		return Extension{Name: name, New: func(*Session) *mcp.Server { return echoing(name + "_tool") }}
+	}
+	h := open(t, "", offering("one"), offering("two"))
+	s := h.NewSession(Client{Uses: func(server string, extension bool) bool { return server == "two" && extension }})
+	if tools := s.Tools(t.Context()); len(tools) != 1 || tools[0].Name != "two_tool" {
+		t.Errorf("tools %s", tools)
+	}
+	ended := false
+	h.Go(t.Context(), func(ctx context.Context) {
+		<-ctx.Done()
+		ended = true
+	})
+	s.Close()
+	if h.Close(); !ended || h.Go(t.Context(), func(context.Context) {}) {
+		t.Errorf("Close did not wait for the work (%v), or took more", ended)
+	}
+}

@@ -30,6 +30,8 @@ type Client struct {
 	Scope *Scope
 	// BuiltIn, if set, is the built-in server, run in this process and so not confined.
 	BuiltIn func() *mcp.Server
+	// Uses, if set, picks the only servers that the session has, by the names that they are offered under.
+	Uses func(server string, extension bool) bool
 }
 
 // Session is one client. It shares no connection with another.
@@ -84,7 +86,7 @@ func (h *Host) NewSession(client Client) *Session {
 	}
 	s.capabilities = offered
 	for _, server := range h.servers {
-		if !server.entry.Disabled {
+		if !server.entry.Disabled && (client.Uses == nil || client.Uses(server.name.Offered, server.extension != nil)) {
 			s.links = append(s.links, &link{session: s, server: server, slot: h.pool.Slot(), log: h.log.With("server", server.name.Own), watching: map[string]bool{}})
 		}
 	}

@@ -48,6 +48,11 @@ func migrations() []string {
 			conversation TEXT NOT NULL REFERENCES conversation ON DELETE CASCADE, key TEXT NOT NULL, data BLOB NOT NULL,
 			PRIMARY KEY (conversation, key)
 		)`,
+		`CREATE TABLE pod (id TEXT PRIMARY KEY, source TEXT NOT NULL);
+		CREATE TABLE pod_run (
+			id TEXT PRIMARY KEY, format INTEGER NOT NULL, pod TEXT NOT NULL, parent TEXT NOT NULL,
+			status TEXT NOT NULL, cancel INTEGER NOT NULL, source TEXT NOT NULL, record TEXT NOT NULL
+		)`,
 	}
 }
 
