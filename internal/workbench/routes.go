@@ -11,6 +11,7 @@ import (
 
 	"rea/internal/httpguard"
 	"rea/internal/tool"
+	"rea/internal/workbench/layout"
 )
 
 const eventsPath = "/api/events"
@@ -36,6 +37,7 @@ func (b *Workbench) routes() map[string]http.Handler {
 		"GET /api/chat/{id}":        b.api(b.readChat),
 		"GET /api/chat/{id}/report": b.api(b.reportChat),
 		"GET /api/bundle":           http.HandlerFunc(b.sendBundle),
+		"POST /api/layout":          b.api(layOut(layout.NewEngine())),
 	}
 }
 

@@ -92,9 +92,7 @@ func (b *binary) dossier(a *program.Analysis, fn *program.Function) (d *Dossier,
 		OutgoingReferences: each(fn.Refs, reference),
 		UnresolvedCalls:    unresolvedCalls(fn),
 		Completeness:       evidence.CoverageOf(undecoded(fn)),
-		BasicBlocks: each(fn.Blocks, func(block program.Block) Block {
-			return Block{tool.Address(block.Start), tool.Address(block.End), addresses(block.Successors), block.Exit.String()}
-		}),
+		BasicBlocks:        each(fn.Blocks, blockOf),
 	}
 	d.ReferencedStrings, d.ReferencedNames = b.uses(fn)
 	if d.Assembly, err = b.assembly(fn); err != nil {

@@ -7,7 +7,7 @@ import "rea/internal/catalog/define"
 func Family() define.Family {
 	return define.Family{Name: "native", Title: "Native binaries", Tools: []*define.Tool{
 		binaryOverview(), inspectBinaryLayout(), listSegments(),
-		listProcedures(), searchProcedures(), listStrings(), searchStrings(), listNames(), searchBytes(),
+		listProcedures(), searchProcedures(), listStrings(), searchStrings(), listNames(), listImports(), searchBytes(),
 		xrefs(), findXrefsToName(), traceFeature(),
 		procedureAddress(), resolveContainingProcedure(), procedureInfo(), procedureAssembly(), readFunctionInstructions(),
 		procedurePseudoCode(), readFunctionPseudocode(), batchDecompile(), analyzeFunction(), traceNativeValues(),

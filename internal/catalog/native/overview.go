@@ -37,8 +37,8 @@ type Overview struct {
 	Packing        Packing       `json:"packing"`
 	Segments       []Area        `json:"segments"`
 	SegmentCount   int           `json:"segment_count"`
-	ProcedureCount *int          `json:"procedure_count" doc:"Null when the provider cannot read this architecture."`
-	StringCount    int           `json:"string_count"`
+	ProcedureCount *int          `json:"procedure_count" doc:"Null when the provider cannot read this architecture, and with quick."`
+	StringCount    *int          `json:"string_count" doc:"Null only with quick."`
 	ImportCount    int           `json:"import_count"`
 	ExportCount    int           `json:"export_count"`
 	Exports        []Named       `json:"first_exports,omitempty"`
@@ -83,33 +83,46 @@ const (
 	overviewText  = 160
 )
 
+// OverviewArguments are the arguments of binary_overview.
+type OverviewArguments struct {
+	Quick bool `json:"quick,omitzero" doc:"Do not wait for the whole analysis: no counts or ranks."`
+}
+
 func binaryOverview() *define.Tool {
 	return define.Evidence(tool.Spec{
 		Name: "binary_overview", Needs: tool.NeedsImage, Core: true,
 		Description: "Start here. Says what the binary is: compiler or language, entry, main, libraries, mitigations, signs of packing, notable imports, and where to look next.",
-	}, onBinary(func(b *binary, _ struct{}) (*Overview, error) {
-		a, err := b.analysis()
-		if err != nil {
+	}, onBinary(func(b *binary, in OverviewArguments) (_ *Overview, err error) {
+		var a *program.Analysis
+		if in.Quick {
+			b.call.Limit("functions and strings are not counted or ranked; leave out quick for that")
+		} else if a, err = b.analysis(); err != nil {
 			return nil, err
 		}
 		o := b.headerOverview()
 		platform, own := b.platform()
-		o.Platform = platform
-		if o.StringCount = len(a.Strings); b.Binding.TargetSupport == provider.Supported {
-			o.ProcedureCount = new(len(a.Functions))
-			o.Largest = b.top(a, own, (*program.Summary).Size)
-			o.MostUsed = b.top(a, own, func(fn *program.Summary) uint64 {
-				return uint64(a.CountRefsInto(program.Range{Start: fn.Entry, End: fn.Entry + 1}))
-			})
+		if o.Platform = platform; a != nil {
+			b.census(o, a, own)
 		}
 		if addr, ok := b.Engine.Main(); ok {
 			o.Main = new(b.named(addr))
 		}
-		o.NextSteps = b.withManagedSteps(o.steps())
+		o.NextSteps = b.withManagedSteps(o.steps(b.Binding.TargetSupport == provider.Supported))
 		b.call.Limits(b.Image.AllDiagnostics()...)
 		b.call.Record.Confidence = evidence.Derived
 		return o, nil
 	}))
+}
+
+// census adds what only the whole analysis can tell.
+func (b *binary) census(o *Overview, a *program.Analysis, own func(*program.Summary) bool) {
+	if o.StringCount = new(len(a.Strings)); b.Binding.TargetSupport == provider.Supported {
+		o.ProcedureCount = new(len(a.Functions))
+		o.Largest = b.top(a, own, (*program.Summary).Size)
+		o.MostUsed = b.top(a, own, func(fn *program.Summary) uint64 {
+			return uint64(a.CountRefsInto(program.Range{Start: fn.Entry, End: fn.Entry + 1}))
+		})
+	}
 }
 
 // first returns the start of a list, and records if there was more.
@@ -160,11 +173,11 @@ func (b *binary) top(a *program.Analysis, own func(*program.Summary) bool, measu
 	return best
 }
 
-func (o *Overview) steps() (steps []Step) {
+func (o *Overview) steps(readable bool) (steps []Step) {
 	add := func(why, name, argument, value string) {
 		steps = append(steps, Step{why, name, map[string]string{argument: value}})
 	}
-	if o.ProcedureCount == nil {
+	if !readable {
 		add("The code cannot be read, but the strings can.", "search_strings", "pattern", "error")
 		return steps
 	}

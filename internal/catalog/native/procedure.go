@@ -136,15 +136,17 @@ type InstructionsArguments struct {
 	ProcedureArguments
 	Offset int  `json:"offset,omitzero" min:"0" doc:"Index of the first instruction. Default 0."`
 	Limit  *int `json:"limit,omitzero" min:"1" doc:"Most instructions to return. Default: all."`
+	Tokens bool `json:"tokens,omitzero" doc:"Also give lines: each instruction's bytes, tokens and comments, and the basic blocks."`
 }
 
 // Instructions is the result of read_function_instructions.
 type Instructions struct {
-	Procedure    *Procedure `json:"procedure"`
-	Instructions []string   `json:"instructions"`
-	Total        int        `json:"total"`
-	NextOffset   *int       `json:"next_offset"`
-	Limitations  []string   `json:"limitations"`
+	Procedure    *Procedure    `json:"procedure"`
+	Instructions []string      `json:"instructions"`
+	Total        int           `json:"total"`
+	NextOffset   *int          `json:"next_offset"`
+	Limitations  []string      `json:"limitations"`
+	Lines        []Instruction `json:"lines,omitempty"`
 }
 
 func readFunctionInstructions() *define.Tool {
@@ -161,6 +163,10 @@ func readFunctionInstructions() *define.Tool {
 			in.Limit = new(len(lines))
 		}
 		page := tool.PageOf(tool.Paging{Offset: in.Offset, Limit: in.Limit}, lines)
-		return &Instructions{b.procedure(&fn.Summary), page.Items, page.Total, page.NextOffset, fn.Limitations}, err
+		result := &Instructions{b.procedure(&fn.Summary), page.Items, page.Total, page.NextOffset, fn.Limitations, nil}
+		if in.Tokens && err == nil {
+			result.Lines, err = b.instructions(fn, in.Offset, len(page.Items))
+		}
+		return result, err
 	}))
 }

@@ -42,7 +42,7 @@ function build(element, props, children) {
   for (const [name, value] of Object.entries(attributes)) setAttribute(element, name, value);
   for (const [name, value] of Object.entries(style ?? {})) element.style.setProperty(name, String(value));
   for (const [type, listener] of Object.entries(on ?? {})) element.addEventListener(type, /** @type {EventListener} */ (listener));
-  append(element, children);
+  for (const node of nodesOf(children)) element.append(node);
   return element;
 }
 
@@ -59,23 +59,29 @@ export function setAttribute(element, name, value) {
 }
 
 /**
- * @param {Element} parent
  * @param {Child} child
+ * @param {Node[]} [nodes]
  */
-function append(parent, child) {
-  if (Array.isArray(child)) for (const each of child) append(parent, each);
-  else if (child instanceof Node) parent.append(child);
-  else if (child || child === 0) parent.append(String(child));
+function nodesOf(child, nodes = []) {
+  if (Array.isArray(child)) for (const each of child) nodesOf(each, nodes);
+  else if (child instanceof Node) nodes.push(child);
+  else if (child || child === 0) nodes.push(new Text(String(child)));
+  return nodes;
 }
 
 /**
- * Replaces an element's children.
+ * Replaces an element's children. One that is already in its place is left there, with its focus and scroll position.
  * @param {Element} parent
  * @param {...Child} children
  */
 export function fill(parent, ...children) {
-  parent.replaceChildren();
-  append(parent, children);
+  const nodes = new Set(nodesOf(children));
+  for (const old of [...parent.childNodes]) if (!nodes.has(old)) old.remove();
+  let next = parent.firstChild;
+  for (const node of nodes) {
+    if (node === next) next = next.nextSibling;
+    else parent.insertBefore(node, next);
+  }
 }
 
 let lastId = 0;

@@ -91,13 +91,13 @@ export class VirtualList {
   /**
    * Selects a row, or none for -1, without calling onSelect.
    * @param {number} index
-   * @param {{centre?: boolean}} [options]
+   * @param {{centre?: boolean, stay?: boolean}} [options] With stay, the list does not scroll to it.
    */
-  select(index, { centre } = {}) {
+  select(index, { centre, stay } = {}) {
     this.#drawn.get(this.selected)?.setAttribute("aria-selected", "false");
     this.selected = index;
     this.#drawn.get(index)?.setAttribute("aria-selected", "true");
-    if (index >= 0) this.reveal(index, centre);
+    if (index >= 0 && !stay) this.reveal(index, centre);
     else this.#draw();
   }
 

@@ -3,6 +3,7 @@ import { mountActivity } from "./activity.js";
 import { mountFindings } from "./application/findings.js";
 import { mountIPC } from "./application/ipc.js";
 import { mountModules } from "./application/modules.js";
+import { binaryViews } from "./binary/index.js";
 import { mountChat } from "./chat.js";
 import { mountCompare } from "./compare/compare.js";
 import { watchConsents } from "./consent.js";
@@ -21,6 +22,7 @@ const isApplication = (target) => target.sort === "javascript";
 /** @type {import("../lib/view.js").View[]} */
 export const views = [
   { id: "managed", title: ".NET", group: "target", when: (target) => target.sort === "managed", mount: mountManaged },
+  ...binaryViews,
   { id: "application", title: "Application", group: "target", when: isApplication, mount: mountFindings },
   { id: "modules", title: "Modules", group: "target", when: isApplication, mount: mountModules },
   { id: "ipc", title: "IPC", group: "target", when: isApplication, mount: mountIPC },
