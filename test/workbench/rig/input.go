@@ -53,7 +53,7 @@ func (p *Page) Drag(from, to Point) {
 // Wheel turns the mouse's wheel at a point.
 func (p *Page) Wheel(at Point, pixels float64) {
 	p.t.Helper()
-	send(p, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseWheel", X: at.X, Y: at.Y, DeltaY: pixels})
+	send(p, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: "mouseWheel", X: at.X, Y: at.Y, DeltaX: 0.001, DeltaY: pixels}) // a zero would be left out, and both are required
 }
 
 // Press presses keys one after another. Package kb names those that are no character, such as kb.Enter.
