@@ -3,6 +3,8 @@ package program
 import (
 	"fmt"
 	"strings"
+
+	"rea/internal/native/program/jumptable"
 )
 
 // limitSet is the set of limits that some work ran into.
@@ -11,6 +13,7 @@ type limitSet uint8
 const (
 	limitInstructions limitSet = 1 << iota
 	limitTables
+	limitRows
 	limitParts
 )
 
@@ -25,6 +28,7 @@ func (s limitSet) describe(subject string) []string {
 	}{
 		{limitInstructions, fmt.Sprintf("only the first %d instructions of SUBJECT were read", maxInstructions)},
 		{limitTables, "some jump tables of SUBJECT were not read: they have far more rows than the code has bytes"},
+		{limitRows, fmt.Sprintf("only the first %d rows of a jump table of SUBJECT were read, so its later cases are missing", jumptable.MaxEntries)},
 		{limitParts, fmt.Sprintf("some separate parts of SUBJECT were not followed: there are over %d, or they are far larger than it", maxParts)},
 	} {
 		if s&l.limit != 0 {

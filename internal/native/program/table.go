@@ -32,6 +32,11 @@ func (w *walker) readTable(t *jumptable.Table) (sw Switch, data [2]Range, sound 
 		case t.Bounded:
 			return sw, data, false
 		}
+		if i == jumptable.MaxEntries-1 {
+			if next, ok := t.Row(i + 1); ok && w.continuesTable(next, data[0]) {
+				w.limits.add(limitRows)
+			}
+		}
 	}
 	sw.Table = data[0].Start
 	return sw, data, true
