@@ -42,17 +42,18 @@ func TestFunctionSize(t *testing.T) {
 }
 
 func TestFunctionParts(t *testing.T) {
-	var source strings.Builder
-	source.WriteString(`__asm__(".globl main\n.type main,@function\nmain:\n`)
-	const parts = 300
-	for i := range parts {
-		fmt.Fprintf(&source, `cmp $%d,%%edi\nje main.cold.%[1]d\n`, i)
+	// Each part has an unwind entry that starts within a frame, as gcc's cold parts do.
+	withParts := func(count int) string {
+		var jumps, parts strings.Builder
+		for i := range count {
+			fmt.Fprintf(&jumps, `cmp $%d,%%edi\nje .Lpart%[1]d\n`, i)
+			fmt.Fprintf(&parts, `.Lpart%d: .cfi_startproc\n.cfi_def_cfa_offset 16\ninc %%edi\njmp .Lback\n.cfi_endproc\nret\n`, i)
+		}
+		return fixture.Build(t, fixture.ELFx64, `__asm__(".globl main\n.type main,@function\nmain: .cfi_startproc\npush %rbx\n.cfi_def_cfa_offset 16\n`+
+			jumps.String()+`.Lback: pop %rbx\nret\n.cfi_endproc\n.size main,.-main\n`+parts.String()+`");`)
 	}
-	source.WriteString(`ret\n.size main,.-main\n`)
-	for i := range parts {
-		fmt.Fprintf(&source, `.type f%d,@function\nf%[1]d: ret\n.size f%[1]d,1\n.type main.cold.%[1]d,@function\nmain.cold.%[1]d: inc %%edi\njmp main+3\n.size main.cold.%[1]d,.-main.cold.%[1]d\n`, i)
-	}
-	rea(t, 0, "functions", fixture.Build(t, fixture.ELFx64, source.String()+`");`)).says("main.cold.256", "main.cold.299").lacks("main.cold.255")
+	rea(t, 0, "instructions", withParts(256), "main").says("inc").lacks("over 256")
+	rea(t, 0, "instructions", withParts(257), "main").says("there are over 256")
 }
 
 func TestJumpTableRows(t *testing.T) {
