@@ -74,7 +74,9 @@ func zipOf(t *testing.T, entries ...string) string {
 	return file.Name()
 }
 
-func textFile(t *testing.T, text string) string { return write(t, filepath.Join(t.TempDir(), "file"), text) }
+func textFile(t *testing.T, text string) string {
+	return write(t, filepath.Join(t.TempDir(), "file"), text)
+}
 
 func TestAnASAROpensOnItsFindingsAndLeadsFromAChannelToItsHandler(t *testing.T) {
 	asar := electronApp(t, "api.notes.example")

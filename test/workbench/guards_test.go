@@ -80,7 +80,7 @@ func TestToolsAnswerAndFailOverTheAPI(t *testing.T) {
 	a.expect(200, `"by":"page"`, get, "/api/evidence", "")
 	a.expect(200, "puts", get, "/api/evidence/"+id[:15], "")
 	bundle := write(t, filepath.Join(t.TempDir(), "bundle.json"), a.expect(200, id, get, "/api/bundle", "").body)
-	runRea(t, t.TempDir(), "inspect-bundle", bundle)
+	runRea(t, t.TempDir(), "inspect-evidence-bundle", bundle)
 
 	a.expect(404, "no tool called", post, "/api/tools/decompile_it", "{}")
 	a.expect(404, "no tool called", post, "/api/tools/rea_nothing", "{}")

@@ -21,7 +21,7 @@ import (
 
 func TestAnotherServersToolAsksForConsent(t *testing.T) {
 	home := t.TempDir()
-	runRea(t, home, "servers", "add", "everything", "--", testenv.Program(t, "node"), testenv.NPM(t, "host", "@modelcontextprotocol/server-everything/dist/index.js"))
+	runRea(t, home, "servers", "add", "everything", "--", testenv.Program(t, "node"), testenv.NPM(t, "http", "@modelcontextprotocol/server-everything/dist/index.js"))
 	runRea(t, home, "servers", "add", "broken", "--", filepath.Join(home, "no-such-program"))
 	p := rig.ServeWith(t, []string{"REA_HOME=" + home}).Open()
 	p.Click("nav a", "Servers")
