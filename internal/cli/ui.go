@@ -11,6 +11,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rea/internal/agent"
 	"rea/internal/host"
 	"rea/internal/mcpserver"
 	"rea/internal/tool"
@@ -38,6 +39,9 @@ func uiCommand() *cobra.Command {
 
 func runUI(cmd *cobra.Command, args []string) (err error) {
 	ctx := cmd.Context()
+	if _, err := agent.Named(args); err != nil {
+		return err
+	}
 	port, _ := cmd.Flags().GetUint16("port")
 	failed := make(chan error, 1)
 	o := workbench.Options{Port: int(port), OnError: func(err error) { failed <- err }}

@@ -117,7 +117,6 @@ func TestAnArchiveShowsItsTreeAndOpensItsMembers(t *testing.T) {
 	p.See("main h1", "release.zip")
 	p.See("[aria-label=Binaries] a", "bin/hello")
 	p.Shot("files")
-	p.Click("[role=treeitem]", "doc")
 	p.Click("[role=treeitem]", markup+".txt")
 	p.See(".text-lines .row", "read "+markup)
 	p.Fill("main input", "preload")

@@ -29,7 +29,9 @@ export function mountChat(root, { params, signal }) {
   const history = h("div", { class: "pane" });
   const steps = h("div", { class: "stack" });
   const live = h("div", { class: "stack", "aria-live": "polite" });
-  const scroller = h("div", { class: "scroll" }, h("div", { class: "transcript" }, steps, live));
+  const retry = action("Try again", () => put(state.chat.question ?? ""));
+  const resume = action("Carry on", () => put(""));
+  const scroller = h("div", { class: "scroll" }, h("div", { class: "transcript" }, steps, live, h("div", null, retry, resume)));
   const bar = h("div", { class: "toolbar" });
   /** @type {Conversation | null} */
   let conversation = null;
@@ -39,7 +41,7 @@ export function mountChat(root, { params, signal }) {
   async function put(question) {
     /** @type {ChatActivity} */
     const begun = await request("POST", "/api/chat", { conversation: id, question });
-    if (question) input.value = typed = "";
+    if (question === input.value) input.value = typed = "";
     if (state.chat.conversation !== begun.conversation) state.chat = begun;
     if (begun.conversation !== id) go("chat", { id: begun.conversation });
   }
@@ -68,11 +70,12 @@ export function mountChat(root, { params, signal }) {
     [send.hidden, stop.hidden] = [running, !running];
     input.placeholder = state.target ? `Ask about ${state.target.name}` : "Open a file first, or ask anything";
     const resumable = !running && conversation && !conversation.answered && conversation.origin !== "pod";
-    const again = own?.question ? action("Try again", () => put(own.question ?? "")) : resumable && action("Carry on", () => put(""));
+    retry.hidden = running || !own?.question;
+    resume.hidden = !resumable || !retry.hidden;
     following(() => fill(live,
       own?.question && h("div", { class: "question wrap" }, lines(own.question)),
       own?.draft && prose(own.draft),
-      own?.running ? h("div", { class: "inline muted" }, h("span", { class: "spinner" }), visible(own.doing ?? "")) : [own?.error && failure(new ApiError(own.error)), again && h("div", null, again)]));
+      own?.running ? h("div", { class: "inline muted" }, h("span", { class: "spinner" }), visible(own.doing ?? "")) : own?.error && failure(new ApiError(own.error))));
   }
   async function drawSteps() {
     if (!id) return fill(steps, empty("Ask the agent", ["It uses the same tools as this page, and cites the Evidence for what it says. Its model is a local one under Ollama or llama-server, or the one that ", h("code", null, "REA_MODEL_URL"), " names."]));
@@ -98,6 +101,9 @@ export function mountChat(root, { params, signal }) {
   root.append(split("chat", 22, [h("div", { class: "toolbar" }, h("h2", { class: "grow" }, "Conversations"), button("New", () => go("chat", { new: "1" }))), history], [bar, scroller, composer]));
   for (const type of /** @type {const} */ (["chat", "state", "target"])) on(type, follow, signal);
   follow();
+  // A pod's agent sends no events.
+  const timer = setInterval(() => conversation?.origin === "pod" && !conversation.answered && drawSteps(), 1500);
+  signal.addEventListener("abort", () => clearInterval(timer));
   input.focus();
 }
 

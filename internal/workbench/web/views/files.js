@@ -1,12 +1,13 @@
 // The tree of a folder or an archive, with the entries of the archives inside it.
 import { call } from "../lib/api.js";
 import { fill, h } from "../lib/dom.js";
+import { on } from "../lib/events.js";
 import { baseName, count, plural, size, visible } from "../lib/format.js";
 import { go, href, note } from "../lib/router.js";
 import { empty, load } from "../lib/states.js";
 import { table } from "../lib/table.js";
 import { Tree } from "../lib/tree.js";
-import { badge, button, facts, limitations, section, split, toast } from "../lib/widgets.js";
+import { badge, button, facts, limitations, section, split } from "../lib/widgets.js";
 import { listing } from "./common/listing.js";
 import { action, clipped, evidenceLink, rowsOf, searchField } from "./common/parts.js";
 import { ancestry, treeOf } from "./common/paths.js";
@@ -43,6 +44,7 @@ export function containerOf(target) {
 
 /** A container is read again only when the target has been opened again. */
 let known = { key: "", inspection: /** @type {Inspection | null} */ (null), entries: /** @type {Entry[]} */ ([]) };
+on("target", ({ target }) => target ?? (known.inspection = null)); // its Evidence has gone with the target
 
 /**
  * @param {string} path
@@ -95,7 +97,7 @@ export function mountFiles(root, { target, params, signal }) {
     }
     const tree = new Tree({
       label: "Files", roots: whole.roots, children: (node) => node.children, render: row,
-      expanded: (node) => filtered || (node.parent?.children ?? whole.roots).length === 1,
+      expanded: (node) => filtered || (entries.length < 60 && node.item?.entry_kind !== "file") || (node.parent?.children ?? whole.roots).length === 1,
       onSelect(node) {
         note({ path: node.path });
         describe(node);
@@ -153,7 +155,7 @@ function summary(path, { summary: { subject, observations }, parent_evidence_id 
       { title: "Size", class: "number narrow", cell: (item) => size(item.size) },
     ],
   }));
-  return h("div", { class: "page" },
+  return h("div", { class: "page inventory" },
     h("h1", null, visible(baseName(path))),
     facts([
       ["Format", subject.root_format],
@@ -201,9 +203,9 @@ function member(entry, path, evidence) {
     /** @type {{output_root: string}} */
     const { output_root } = await call("extract_artifact", { path: container, logical_paths: [entry.logical_path] });
     fill(written, facts([["Written below", h("code", null, output_root)]]));
-    toast(`Extracted to ${output_root}`);
+    written.hidden = false;
   }
-  const written = h("div");
+  const written = h("div", { hidden: true });
   const element = h("div", { class: "heading" },
     h("div", { class: "inline" }, h("h1", { class: "grow" }, visible(entry.logical_path)), action("Extract", extract), opener),
     facts([

@@ -10,6 +10,7 @@ import { table } from "../lib/table.js";
 import { badge, facts, limitations, section, split } from "../lib/widgets.js";
 import { listing } from "./common/listing.js";
 import { choice, clipped, evidenceLink, searchField } from "./common/parts.js";
+import { highlight } from "./common/syntax.js";
 
 /** @import { Evidence } from "../lib/api.js" */
 /** @import { Params, Route } from "../lib/router.js" */
@@ -104,7 +105,7 @@ async function assemblyPage(path, signal) {
       ["Kind", [a.kind, a.platform && `, for ${a.platform} CPU`]],
       ["Framework", visible((typeof a.target_framework === "string" ? a.target_framework : a.target_framework?.name) ?? a.runtime_version ?? "")],
       ["Entry point", a.entry_point && methodLink(a.entry_point)],
-      ["Holds", Object.entries(a.counts ?? {}).filter(([, n]) => n).map(([name, n]) => `${name.replace("_", " ")} ${count(n)}`).join(" · ")],
+      ["Holds", a.counts && [plural(a.counts.types, "type"), plural(a.counts.methods, "method"), plural(a.counts.fields, "field")].join(", ")],
       ["Evidence", evidenceLink(reply.evidence_id)],
     ]),
     plainList("Signs of obfuscation", a.obfuscation_signs?.map(visible)),
@@ -158,13 +159,19 @@ async function methodPage(path, token, signal) {
    * @param {string} title
    * @param {Page<Use>} uses
    */
-  const uses = (title, { items, total }) => plainList(`${title} · ${count(total)}`, items.length ? items.slice(0, 500).map(methodLink) : [h("span", { class: "muted" }, "None in this assembly")]);
+  const uses = (title, { items, total }) => plainList(`${title} · ${count(total)}`, items.length ? items.map(methodLink) : [h("span", { class: "muted" }, "None were found")]);
+  const own = method.callees.items.filter((use) => use.token.startsWith("0x06"));
+  /** @param {string} line */
+  function linked(line) {
+    const callee = own.find(({ name }) => line.endsWith(` ${name}`));
+    return callee ? [...highlight(line.slice(0, -callee.name.length), "il"), methodLink(callee)] : highlight(line, "il");
+  }
   return [
     h("div", { class: "heading" },
       h("div", { class: "inline" }, h("a", { class: "grow wrap", href: href("managed", { type: member.declaring_type }) }, visible(member.declaring_type ?? "")), evidenceLink(reply.evidence_id)),
       h("div", { class: "mono wrap" }, visible(member.signature))),
     limitations(reply.limitations),
-    split("il", 66, method.il.total ? listing("IL", code, "il", () => "").element : empty("This method has no IL", "It is abstract, or native code implements it."),
+    split("il", 66, method.il.total ? listing("IL", code, linked, () => "").element : empty("This method has no IL", "It is abstract, or native code implements it."),
       h("div", { class: "page" }, plainList("State machine", method.state_machine && [methodLink(method.state_machine)]), uses("Called by", method.callers), uses("Calls", method.callees))),
   ];
 }

@@ -5,7 +5,6 @@ import { on } from "../../lib/events.js";
 import { visible } from "../../lib/format.js";
 import { href } from "../../lib/router.js";
 import { load } from "../../lib/states.js";
-import { limitations } from "../../lib/widgets.js";
 import { rowsOf } from "../common/parts.js";
 
 /** @import { Child } from "../../lib/dom.js" */
@@ -54,9 +53,13 @@ export const analyse = async (path, signal) =>
   new Analysis(path, await call("analyze_javascript_application", { input_path: path, integrity_policy: "record-and-continue", detail: "summary" }, { signal }));
 
 /** It goes on while the person moves between views. */
-let current = { path: "", analysis: /** @type {Promise<Analysis> | null} */ (null), life: new AbortController() };
+let current = { key: "", analysis: /** @type {Promise<Analysis> | null} */ (null), life: new AbortController() };
 
-on("target", () => {
+/** @param {import("../../lib/events.js").Target | null} target */
+const keyOf = (target) => `${target?.path}\n${target?.sha256}`;
+
+on("target", ({ target }) => {
+  if (current.key === keyOf(target)) return;
   current.life.abort();
   current.analysis = null;
 });
@@ -69,17 +72,16 @@ on("target", () => {
  */
 export function withAnalysis(root, { target, signal }, draw) {
   return load(root, async (signal) => {
-    const path = target?.path ?? "";
-    if (!current.analysis || current.path !== path) {
+    if (!current.analysis || current.key !== keyOf(target)) {
       const life = new AbortController();
-      current = { path, life, analysis: analyse(path, life.signal) };
+      current = { key: keyOf(target), life, analysis: analyse(target?.path ?? "", life.signal) };
     }
     const own = current;
     const analysis = await /** @type {Promise<Analysis>} */ (own.analysis).catch((error) => {
       own.analysis = null;
       throw error;
     });
-    return [limitations(analysis.limitations), await draw(analysis, signal)];
+    return draw(analysis, signal);
   }, { signal, message: `Analysing ${target?.name}…` });
 }
 

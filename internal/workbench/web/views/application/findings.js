@@ -5,7 +5,7 @@ import { VirtualList } from "../../lib/list.js";
 import { go, href } from "../../lib/router.js";
 import { empty } from "../../lib/states.js";
 import { table } from "../../lib/table.js";
-import { facts, section } from "../../lib/widgets.js";
+import { facts, limitations, section } from "../../lib/widgets.js";
 import { clipped, evidenceLink, searchField } from "../common/parts.js";
 import { sourceLink, withAnalysis } from "./analysis.js";
 
@@ -23,7 +23,7 @@ const titleOf = (collection) => titles[collection] ?? collection[0].toUpperCase(
  */
 export function mountFindings(root, context) {
   const { all } = context.params;
-  withAnalysis(root, context, async (analysis, signal) => (all ? collection(analysis, all, signal) : overview(analysis, context.target?.name ?? "")));
+  withAnalysis(root, context, async (analysis, signal) => (all ? collection(analysis, all, signal) : [limitations(analysis.limitations), overview(analysis, context.target?.name ?? "")]));
 }
 
 /**
@@ -46,7 +46,7 @@ function overview({ summary, id }, name) {
     h("h1", null, visible(name)),
     facts([
       ["Root", summary.application_root !== "." && visible(summary.application_root)],
-      ["Read", [`${count(parsed_files)} of ${plural(files, "file")}, ${size(parsed_bytes)} `, !!summary.problems?.length && h("a", { href: href("application", { all: "problems" }) }, "Some could not be read")]],
+      ["Read", [`${plural(parsed_files, "script")} of ${size(parsed_bytes)}, among ${plural(files, "file")} `, !!summary.problems?.length && h("a", { href: href("application", { all: "problems" }) }, "Some could not be read")]],
       ["Code", h("a", { href: href("modules") }, `${plural(modules, "module")}, ${plural(functions, "function")}`)],
       ["Evidence", evidenceLink(id)],
     ]),

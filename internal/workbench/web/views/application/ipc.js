@@ -3,7 +3,7 @@ import { fill, h } from "../../lib/dom.js";
 import { baseName, count, plural, visible } from "../../lib/format.js";
 import { href } from "../../lib/router.js";
 import { empty } from "../../lib/states.js";
-import { badge } from "../../lib/widgets.js";
+import { badge, limitations } from "../../lib/widgets.js";
 import { searchField } from "../common/parts.js";
 import { sourceLink, withAnalysis } from "./analysis.js";
 
@@ -36,7 +36,7 @@ export function mountIPC(root, context) {
     }
     draw("");
     const loose = lanes.filter((lane) => !lane.senders.length || !lane.handlers.length).length;
-    return [h("div", { class: "toolbar" }, searchField("Filter by channel or sender", draw),
+    return [limitations(analysis.limitations), h("div", { class: "toolbar" }, searchField("Filter by channel or sender", draw),
       h("span", { class: "muted" }, plural(lanes.length, "channel")), loose > 0 && badge(`${count(loose)} with one end not found`, "warn")), body];
   });
 }

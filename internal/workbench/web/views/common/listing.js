@@ -8,14 +8,14 @@ import { highlight } from "./syntax.js";
 /**
  * @param {string} label
  * @param {string[]} lines
- * @param {Language} language
+ * @param {Language | ((line: string) => (Node | string)[])} language Or the function that draws a line.
  * @param {(index: number) => string | number} [gutter]
  */
 export function listing(label, lines, language, gutter = (index) => index + 1) {
   const width = `${Math.max(...[0, lines.length >> 1, lines.length - 1].map((index) => String(gutter(Math.max(0, index))).length))}ch`;
   const list = new VirtualList({
     label, class: "text-lines mono", rowHeight: 19, whole: 1000, source: lines,
-    render: (line, _, index) => [h("span", { class: "gutter" }, gutter(index)), h("span", null, highlight(line, language))],
+    render: (line, _, index) => [h("span", { class: "gutter" }, gutter(index)), h("span", null, typeof language === "string" ? highlight(line, language) : language(line))],
   });
   list.element.style.setProperty("--gutter", width);
   return list;
@@ -44,6 +44,27 @@ function pairsOf(diff) {
   return pairs;
 }
 
+/**
+ * Marks the part of a cell between the start and the end that it shares with the other side's line.
+ * @param {HTMLElement} cell
+ * @param {string} otherLine
+ * @param {Language} language
+ */
+function markDifference(cell, otherLine, language) {
+  const [own, other] = [cell, h("span", null, highlight(otherLine, language))].map((element) => element.textContent ?? "");
+  const shared = Math.min(own.length, other.length);
+  let [start, tail] = [0, 0];
+  while (start < shared && own[start] === other[start]) start++;
+  while (tail < shared - start && own.at(-1 - tail) === other.at(-1 - tail)) tail++;
+  const texts = [...cell.childNodes].map((node) => /** @type {Text} */ (node.firstChild ?? node));
+  let at = 0;
+  for (const text of texts) {
+    const [from, to] = [Math.max(0, start - at), Math.min(text.length, own.length - tail - at)];
+    at += text.length;
+    if (from < to) text.replaceWith(text.data.slice(0, from), h("mark", null, text.data.slice(from, to)), text.data.slice(to));
+  }
+}
+
 const mostPairs = 3000;
 
 /**
@@ -60,7 +81,9 @@ export function sideBySide(diff, language, titles) {
   function cell(pair, side) {
     const { kind, [side]: text } = pair;
     if (text === undefined) return h("td", { class: "absent" });
-    return h("td", { class: kind === "changed" && side }, highlight(text, language));
+    const element = h("td", { class: kind === "changed" && side }, highlight(text, language));
+    if (kind === "changed" && pair.left !== undefined && pair.right !== undefined) markDifference(element, pair[side === "left" ? "right" : "left"] ?? "", language);
+    return element;
   }
   /** @param {string} text */
   const across = (text) => h("tr", null, h("td", { class: "gap", colspan: 2 }, text));

@@ -9,7 +9,7 @@ import { citation, lines } from "./parts.js";
 
 /** @typedef {{conversation?: string, sha256?: string}} Origin Addresses are links only while the file with this digest is open. */
 
-const inlines = /`?(?<id>\bev_[\da-f]{8,64})\b`?(?<missing> \(unverified[^)]*\))?|`?(?<address>\b0x[\da-fA-F]{4,16})\b`?|`(?<code>[^`\n]+)`|\*\*(?<strong>[^*\n]+)\*\*/g;
+const inlines = /(?:\[(?=ev_[^\],]*\]))?`?(?<id>\bev_[\da-f]{8,64})\b`?(?<missing> \(unverified[^)]*\))?(?:(?<=\[ev_[^\],]*)\])?|`?(?<address>\b0x[\da-fA-F]{4,16})\b`?|`(?<code>[^`\n]+)`|\*\*(?<strong>[^*\n]+)\*\*/g;
 
 /**
  * @param {string} text

@@ -90,10 +90,10 @@ function records(body, params, signal) {
   const who = choice("Asked by", [["", "Everyone"], ["page", "You"], ["mcp", "MCP"], ["agent", "The agent"]], params.by, narrow);
   /** @type {VirtualList<Row>} */
   const list = new VirtualList({
-    label: "Records", rowHeight: 38, class: "two-lines",
+    label: "Records", rowHeight: 44, class: "two-lines",
     render: (row) => [
       h("div", { class: "line" }, h("span", { class: "mono" }, visible(row.operation)), clipped(row.subject?.name ?? "", "muted grow"),
-        row.limitations.length > 0 && badge("limited", "warn"), badge(askers[row.by ?? ""] ?? "restored", row.by === "page" ? "" : "accent")),
+        row.limitations.length > 0 && badge("limited", "warn"), row.by && badge(askers[row.by], row.by === "page" ? "" : "accent")),
       h("div", { class: "line muted small" }, clipped(briefly(row.parameters), "grow"), when(row.at)),
     ],
     onSelect(row) {
@@ -112,8 +112,9 @@ function records(body, params, signal) {
     const index = chosen ? found.findIndex((row) => row.evidence_id.startsWith(chosen)) : -1;
     const first = list.source.length === 0;
     list.setSource(found, { keep: true });
-    if (first || index < 0) list.select(index, { centre: true });
-    else (list.selected = index), list.refresh();
+    list.selected = index; // without scrolling, as the person may be reading elsewhere in the list
+    if (first) list.select(index, { centre: true });
+    list.refresh();
     fill(tally, count(found.length));
     if (!found.length) fill(holder, empty("No record matches"));
     else if (!list.element.isConnected) fill(holder, list.element);
@@ -143,7 +144,11 @@ function limitationsPage(records) {
   /** @type {Map<string, Row[]>} */
   const byText = new Map();
   for (const row of records) {
-    if (row.operation !== "inspect_analysis_view") for (const text of row.limitations) byText.set(text, byText.get(text) ?? []), byText.get(text)?.push(row);
+    if (row.operation === "inspect_analysis_view") continue; // it repeats those of its parent
+    for (const text of row.limitations) {
+      if (!byText.has(text)) byText.set(text, []);
+      byText.get(text)?.push(row);
+    }
   }
   if (!byText.size) return empty("No record states a limitation", "An answer that leaves something out says so, and is then listed here.");
   const shown = [...byText].slice(0, 500);
