@@ -28,6 +28,7 @@ type consent struct {
 	Description string    `json:"description"`
 	Arguments   string    `json:"arguments"`
 	Reason      string    `json:"reason,omitzero"`
+	For         string    `json:"for,omitzero"`
 	Expires     time.Time `json:"expires"`
 	By          door      `json:"by"`
 
@@ -42,10 +43,10 @@ type consents struct {
 	granted []grant
 }
 
-// grant lets one door use one tool until the workbench ends.
+// grant lets one caller use one tool until the workbench ends.
 type grant struct {
-	by           door
-	server, tool string
+	by                   door
+	caller, server, tool string
 }
 
 func (c *consents) waiting() []consent {
@@ -83,11 +84,11 @@ func (c *consents) asker(by door) func(context.Context, host.Question) (host.Ans
 // ask shows a question in every open page. With no answer, the call is refused.
 func (c *consents) ask(ctx context.Context, by door, question host.Question) (host.Answer, error) {
 	q := consent{
-		strings.ToLower(rand.Text()), question.Tool, question.Server, question.Description, question.Arguments, question.Reason,
+		strings.ToLower(rand.Text()), question.Tool, question.Server, question.Description, question.Arguments, question.Reason, question.For,
 		time.Now().Add(consentLimit), by, make(chan host.Answer, 1),
 	}
 	c.mu.Lock()
-	if q.Reason == "" && slices.Contains(c.granted, grant{by, q.Server, q.Tool}) {
+	if q.Reason == "" && slices.Contains(c.granted, grant{by, q.For, q.Server, q.Tool}) {
 		c.mu.Unlock()
 		return host.Answer{Allow: true}, nil
 	}
@@ -132,7 +133,7 @@ func (c *consents) answer(r *http.Request) (any, error) {
 	}
 	if in.Allow && in.ForNow && q.Reason == "" {
 		c.mu.Lock()
-		c.granted = append(c.granted, grant{q.By, q.Server, q.Tool})
+		c.granted = append(c.granted, grant{q.By, q.For, q.Server, q.Tool})
 		c.mu.Unlock()
 	}
 	q.reply <- host.Answer{Allow: in.Allow, Remember: in.Remember}

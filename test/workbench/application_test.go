@@ -40,7 +40,7 @@ contextBridge.exposeInMainWorld("notes", {
 	return asar
 }
 
-func assembly(t *testing.T, greeting string) string {
+func dotnetProgram(t *testing.T, greeting string) string {
 	t.Helper()
 	source := write(t, filepath.Join(t.TempDir(), "App.cs"), `namespace Notes {
   public class Greeter {
@@ -111,7 +111,7 @@ func TestAnASAROpensOnItsFindingsAndLeadsFromAChannelToItsHandler(t *testing.T) 
 }
 
 func TestAnArchiveShowsItsTreeAndOpensItsMembers(t *testing.T) {
-	release := zipOf(t, "bin/hello", hello(t), "bin/App.exe", assembly(t, markup), "resources/app.asar", electronApp(t, "api.notes.example"),
+	release := zipOf(t, "bin/hello", hello(t), "bin/App.exe", dotnetProgram(t, markup), "resources/app.asar", electronApp(t, "api.notes.example"),
 		"doc/"+markup+".txt", textFile(t, "read "+markup))
 	p := rig.Serve(t, release).Open()
 	p.See("main h1", "release.zip")
@@ -169,7 +169,7 @@ func TestTwoVersionsStandSideBySide(t *testing.T) {
 	p.Click("[aria-label=Changes] .row", "greet")
 	differs("native", `puts("hello")`, markup)
 
-	compare(assembly(t, "Hello, "), assembly(t, "Welcome, "))
+	compare(dotnetProgram(t, "Hello, "), dotnetProgram(t, "Welcome, "))
 	differs("managed", "Hello, ", "Welcome, ")
 
 	compare(electronApp(t, "one.example"), electronApp(t, "two.example"))

@@ -99,7 +99,7 @@ func (a api) request(ctx context.Context, method, path, body string, headers ...
 }
 
 func roundTrip(r *http.Request) reply {
-	response, err := (&http.Transport{DisableKeepAlives: true}).RoundTrip(r)
+	response, err := (&http.Transport{DisableKeepAlives: true, ExpectContinueTimeout: time.Minute}).RoundTrip(r)
 	if err != nil {
 		return reply{body: err.Error()}
 	}

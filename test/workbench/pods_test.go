@@ -49,7 +49,7 @@ func TestAPodRunsAfterConsentIsCancelledAndResumes(t *testing.T) {
 	p.See(".agent .prose", "It greets "+markup)
 	p.Shot("pods-run")
 
-	p.Click(".agent:last-child a.citation", "ev_")
+	p.Click(".agent:first-of-type a.citation", "ev_")
 	p.See("main h1", "search_strings")
 	p.See(".text-lines .row", `"hello"`)
 	p.Back()

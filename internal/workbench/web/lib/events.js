@@ -4,7 +4,7 @@ import { token } from "./api.js";
 /** @import { Failure } from "./api.js" */
 
 /** @typedef {{name: string, path: string, kind: string, format: string, architecture: string, sha256: string, native: boolean, sort: string}} Target */
-/** @typedef {{id: string, by: string, tool: string, server: string, description: string, arguments: string, reason?: string, expires: string}} Consent */
+/** @typedef {{id: string, by: string, tool: string, server: string, description: string, arguments: string, reason?: string, for?: string, expires: string}} Consent */
 /** @typedef {{conversation: string, running: boolean, revision: number, question?: string, draft?: string, doing?: string, error?: Failure}} ChatActivity */
 
 /**

@@ -131,9 +131,9 @@ function stepOf(step, origin) {
     case "result":
       return h("div", { class: "step small" },
         h("span", { class: `mono ${step.failed ? "problem" : ""}` }, visible(step.call?.tool ?? "")),
-        clipped(JSON.stringify(step.call?.arguments ?? {}).replace(/^\{\}$/, ""), "mono muted"),
-        clipped(step.evidence_id && !step.failed ? "" : step.text, "muted grow"),
-        step.evidence_id && citation(step.evidence_id, origin.conversation));
+        clipped(JSON.stringify(step.call?.arguments ?? {}).replace(/^\{\}$/, ""), "mono muted grow"),
+        step.evidence_id && citation(step.evidence_id, origin.conversation),
+        (step.failed || !step.evidence_id) && clipped(step.text, "muted outcome"));
     case "correction":
       return h("div", { class: "step small caveat" }, clipped(step.text));
     default:
@@ -150,7 +150,7 @@ async function listOf(id, signal) {
   const { conversations } = await request("GET", "/api/chat", undefined, { signal });
   if (!conversations.length) return empty("None yet", "Conversations are stored, with those of rea ask and rea chat.");
   const list = new VirtualList({
-    label: "Conversations", source: conversations, rowHeight: 40, class: "two-lines", onOpen: (chosen) => go("chat", { id: chosen.id }),
+    label: "Conversations", source: conversations, rowHeight: 44, class: "two-lines", onOpen: (chosen) => go("chat", { id: chosen.id }),
     render: ({ title, target, updated }) => [clipped(title), h("div", { class: "line muted small" }, clipped(target ? baseName(target.path) : "", "grow"), when(updated))],
   });
   list.select(conversations.findIndex((conversation) => conversation.id === id));

@@ -46,14 +46,14 @@ function show(question) {
     title: `Allow ${question.tool}?`, wide: true,
     body: [
       question.reason && h("p", { class: "notice" }, `The path ${question.reason}.`),
-      facts([["Asked by", question.by === "agent" ? "The agent in Chat" : "The workbench, or a pod that it started"], ["Server", question.server], ["Its server says", question.description]]),
+      facts([["Asked by", question.for ?? (question.by === "agent" ? "The agent in Chat" : "The workbench")], ["Server", question.server], ["Its server says", question.description]]),
       h("pre", { class: "block", "aria-label": "Arguments" }, question.arguments.replace(/^ {2}/gm, "")),
     ],
     actions: [
       h("span", { class: "grow muted inline" }, countdown, others), lasting,
-      button("Deny", () => element.close("deny"), { autofocus: true }),
+      button("Deny", () => element.close("deny"), { class: "primary", autofocus: true }),
       // The second click of a double one must not answer the next question.
-      button("Allow", (event) => event.detail < 2 && element.close("allow"), { class: "primary" }),
+      button("Allow", (event) => event.detail < 2 && element.close("allow")),
     ],
   });
   element.classList.add("consent");

@@ -17,7 +17,7 @@ import { prose } from "./common/prose.js";
 /** @typedef {{name: string, description?: string, type?: string, required?: boolean, default?: string}} Input */
 /** @typedef {{podId: string, name: string, description: string, category?: string, builtIn?: boolean, inputs?: Input[]}} Brief */
 /** @typedef {Brief & {source: string, agents: {name: string, instructions: string, tools?: string[], needs?: string[]}[]}} Pod */
-/** @typedef {{name: string, needs?: string[], status: string, output?: string, error?: string, conversationId?: string}} AgentRun */
+/** @typedef {{name: string, needs?: string[], status: string, output?: string, error?: string, incomplete?: string, conversationId?: string}} AgentRun */
 /** @typedef {{runId: string, podId: string, status: string, inputs?: Record<string, string>, createdAt: string, updatedAt: string, error?: string, agents: AgentRun[]}} Run */
 
 /**
@@ -30,7 +30,7 @@ export function mountPods(root, { params, signal }) {
   let life = new AbortController();
   /** @type {VirtualList<Brief>} */
   const list = new VirtualList({
-    label: "Pods", rowHeight: 40, class: "two-lines", onSelect: (pod) => go("pods", { pod: pod.podId }),
+    label: "Pods", rowHeight: 44, class: "two-lines", onSelect: (pod) => go("pods", { pod: pod.podId }),
     render: (pod) => [h("div", { class: "line" }, clipped(pod.name, "grow"), pod.builtIn && badge("built in")), clipped(pod.description, "muted small")],
   });
   /** @param {Params} params */
@@ -73,7 +73,7 @@ async function podPage(podId, signal) {
     })),
     section("Agents", pod.agents.map((agent) => h("div", { class: "card stack" },
       h("div", { class: "inline" }, h("h3", null, visible(agent.name)), after(agent.needs)),
-      h("p", { class: "wrap" }, lines(agent.instructions.trim())),
+      h("details", null, h("summary", { class: "muted" }, "Instructions"), h("p", { class: "wrap" }, lines(agent.instructions.trim()))),
       !!agent.tools?.length && h("div", { class: "inline" }, agent.tools.map((tool) => badge(visible(tool))))))),
     h("details", null, h("summary", { class: "muted" }, "Its file"), h("pre", { class: "block" }, lines(pod.source))));
 }
@@ -134,6 +134,8 @@ function followRun(detail, runId, signal) {
  */
 function runPage({ runId, podId, agents, ...run }, follow) {
   const resume = () => invoke("rea_resume_pod_run", { runId, async: true }).then(() => void follow());
+  // What no other agent needs is the pod's report, and leads once it is there.
+  const isReport = (/** @type {AgentRun} */ { name }) => run.status === "completed" && !agents.some((other) => other.needs?.includes(name));
   return [
     h("div", { class: "inline run" }, h("h1", null, h("a", { href: href("pods", { pod: podId }) }, visible(podId))), status(run.status), h("span", { class: "grow" }),
       run.status === "running" ? action("Cancel", () => invoke("rea_cancel_pod_run", { runId })) : run.status !== "completed" && action("Resume", resume, { class: "primary" })),
@@ -142,10 +144,11 @@ function runPage({ runId, podId, agents, ...run }, follow) {
       ...Object.entries(run.inputs ?? {}).map(([name, value]) => /** @type {[string, string]} */ ([visible(name), visible(value)])),
     ]),
     run.error && h("p", { class: "problem wrap", role: "alert" }, lines(run.error)),
-    section("Agents", agents.map((agent) => h("div", { class: "card stack agent" },
+    section("Agents", agents.toSorted((a, b) => Number(isReport(b)) - Number(isReport(a))).map((agent) => h("div", { class: "card stack agent" },
       h("div", { class: "inline" }, h("h3", null, visible(agent.name)), status(agent.status), agent.status === "running" && h("span", { class: "spinner" }), after(agent.needs), h("span", { class: "grow" }),
         agent.conversationId && agent.status !== "waiting" && h("a", { href: href("chat", { id: agent.conversationId }) }, "Steps")),
       agent.error && h("p", { class: "problem wrap" }, lines(agent.error)),
+      agent.incomplete && h("p", { class: "notice" }, lines(agent.incomplete)),
       agent.output && prose(agent.output, { conversation: agent.conversationId })))),
   ];
 }
