@@ -105,7 +105,11 @@ func (c *console) featureTrace(t *js.FeatureTrace) {
 			heading += " (inferred)"
 		}
 		section(c, heading, p.Steps, func(s trace.Step) []span {
-			return []span{dim.text(s.Relation), plain.text(s.Kind), cyan.text(s.Label), dim.text(s.At)}
+			row := []span{dim.text(s.Relation), plain.text(s.Kind), cyan.text(s.Label), dim.text(s.At), {}}
+			if s.Sends != "" {
+				row[4] = plain.text("sends " + s.Sends)
+			}
+			return row
 		})
 	}
 	section(c, "Native code", t.Handoffs, func(h trace.Handoff) []span {

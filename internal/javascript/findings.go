@@ -73,6 +73,9 @@ func (a *analysis) addFindings() {
 
 func (a *analysis) edgeOf(l *surface.Link) graph.Edge {
 	e := graph.Edge{Relation: l.Relation, Target: a.things[l.To], Properties: graph.Props("method", l.Method), Evidence: a.support(l)}
+	if l.Sends != nil {
+		e.Properties = e.Properties.With("sends", strings.Join(l.Sends, ", "))
+	}
 	if l.To == nil {
 		e.Target = a.scripts[l.Module.File].nodes[l.Module.Index+1]
 	}

@@ -27,7 +27,7 @@ const (
 type ReadArguments struct {
 	Input
 	Module   string `json:"module,omitzero" example:"dist/main.js:1:5310" doc:"A file; file:line:column for the function there; file#id for a module of a bundle; an original source in a source map; or, with application, a node_id or a function's fn_ id. One script needs none."`
-	Function string `json:"function,omitzero" doc:"The name of a function in the module."`
+	Function string `json:"function,omitzero" doc:"The name of a function in the module; or, without module, a fn_ id or a file:line:column."`
 	Raw      bool   `json:"raw,omitzero" doc:"The text as it is, with its comments, not formatted."`
 	Offset   *int   `json:"offset,omitzero" min:"0" doc:"First line of the listing; pass the last page's next_offset."`
 	Limit    *int   `json:"limit,omitzero" min:"1" doc:"Most lines. Without it, 300, or as many as make a short answer."`
@@ -82,6 +82,9 @@ func readSource() *define.Tool {
 
 // selection takes apart the module argument.
 func (in ReadArguments) selection(tree *source.Tree, app *application) (name string, s source.Selection, err error) {
+	if _, isID := graph.ParseFunctionID(in.Function); in.Module == "" && (isID && app != nil || strings.Contains(in.Function, ":")) {
+		in.Module, in.Function = in.Function, "" // an id or a place says where it is by itself
+	}
 	name, s = strings.TrimPrefix(strings.ReplaceAll(in.Module, `\`, "/"), "./"), source.Selection{Function: in.Function, Raw: in.Raw}
 	id, isFunction := graph.ParseFunctionID(name)
 	switch _, isFile := tree.Find(name); {

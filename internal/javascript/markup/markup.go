@@ -67,7 +67,7 @@ func Parse(source string) *Page {
 				inline = p.script(t, int32(start))
 			} else if c, ok := control(t, int32(start)); ok {
 				p.Controls, open = append(p.Controls, c), -1
-				if c.Label == "" && t.Data != "input" && t.Data != "img" {
+				if c.Label == "" && t.Data != "input" && t.Data != "img" && t.Data != "style" && t.Data != "link" && t.Data != "iframe" && t.Data != "body" {
 					open, openTag = len(p.Controls)-1, t.Data
 				}
 			}

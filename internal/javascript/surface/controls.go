@@ -1,6 +1,7 @@
 package surface
 
 import (
+	"slices"
 	"strings"
 
 	"rea/internal/javascript/flow"
@@ -121,6 +122,10 @@ func (w *Watcher) labelOf(o *flow.Object, following []flow.Value) *flow.String {
 	var candidates []flow.Value
 	for _, key := range [...]string{"label", "children", "title", "text", "aria-label"} {
 		candidates = append(candidates, w.option(o, key))
+	}
+	// Vue's compiler follows the children with a number, and then the names of the properties that change.
+	if i := slices.IndexFunc(following, func(v flow.Value) bool { _, ok := v.(flow.Number); return ok }); i > 0 {
+		following = following[:i]
 	}
 	for _, v := range append(candidates, following...) {
 		if list, ok := v.(*flow.Object); ok {

@@ -64,6 +64,7 @@ func (w *Watcher) ipc(c call, process string) (flow.Value, bool) {
 
 func (w *Watcher) send(c call, relation string, channel flow.Value) {
 	u := c.use(relation, "IPC channel")
+	u.sends = w.fieldsOf(c.args[min(1, len(c.args)):]...)
 	if u.method = c.receiver() + "." + c.Name; c.receiver() != "ipcRenderer" {
 		u.method = "webContents." + c.Name
 	}

@@ -56,7 +56,7 @@ func (w *Watcher) request(c call, method, url flow.Value) {
 			verb = "*"
 		}
 		u := c.use(graph.Calls, "URL")
-		u.doubtful = verb == "*"
+		u.doubtful, u.sends = verb == "*", w.bodyOf(c)
 		w.record(u, url, func(n name) *Thing {
 			if !plausibleURL(n.Text, len(flow.Alternatives(url)) > 1) {
 				return nil

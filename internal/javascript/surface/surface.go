@@ -37,6 +37,8 @@ type Link struct {
 	Through  flow.Site   // the call of the platform
 	Origins  []flow.Site
 	Inferred bool
+	// Sends has the names of the fields that a request or a message is seen to carry.
+	Sends []string
 
 	// premises are those under which a link that is partly unknown was seen.
 	premises []flow.Premise
@@ -64,7 +66,8 @@ type Watcher struct {
 	seen      map[linkKey]*Link
 	events    map[eventKey]bool
 	externals map[string]*flow.External
-	addons    map[string][]string // by package folder
+	addons    map[string][]string         // by package folder
+	encoded   map[*flow.String]flow.Value // what JSON.stringify was given
 }
 
 type thingKey struct {
@@ -84,6 +87,7 @@ func New(files []flow.File, index *resolve.Index) *Watcher {
 	w := &Watcher{
 		files: files, index: index, numbers: map[string]int32{}, things: map[thingKey]*Thing{}, seen: map[linkKey]*Link{},
 		events: map[eventKey]bool{}, externals: map[string]*flow.External{}, addons: map[string][]string{},
+		encoded: map[*flow.String]flow.Value{},
 	}
 	for i, f := range files {
 		w.numbers[f.Path] = int32(i)
@@ -151,6 +155,7 @@ func (w *Watcher) link(l Link, doubtful bool) (isNew bool) {
 		}
 	}
 	known.Inferred = known.Inferred && l.Inferred
+	known.Sends = withFields(known.Sends, l.Sends)
 	const maxPremises = 16
 	switch premise := w.machine.Premise(); {
 	case !doubtful, len(known.premises) >= maxPremises:
@@ -192,6 +197,7 @@ type use struct {
 	method   string
 	what     string // the kind of thing in words, for when it is unknown
 	inferred bool
+	sends    []string
 	doubtful bool // something other than the name is unknown
 }
 
@@ -199,7 +205,7 @@ type use struct {
 // thing returns nil for a name that cannot be one.
 func (w *Watcher) record(u use, argument flow.Value, thing func(name) *Thing) {
 	for _, n := range w.names(argument) {
-		l := Link{From: n.actor, Relation: u.relation, Method: u.method, Through: u.at, Origins: n.Origins(), Inferred: u.inferred}
+		l := Link{From: n.actor, Relation: u.relation, Method: u.method, Through: u.at, Origins: n.Origins(), Inferred: u.inferred, Sends: u.sends}
 		if !n.unknown() {
 			l.To = thing(n)
 		}
@@ -242,7 +248,7 @@ func (w *Watcher) external(path, module string) *flow.External {
 func (w *Watcher) Global(name string) flow.Value {
 	switch name {
 	case "fetch", "XMLHttpRequest", "WebSocket", "EventSource", "Worker", "SharedWorker", "importScripts", "navigator",
-		"localStorage", "sessionStorage", "indexedDB", "caches", "document", "process", "eval", "chrome", "import.meta.env":
+		"localStorage", "sessionStorage", "indexedDB", "caches", "document", "process", "eval", "chrome", "JSON", "import.meta.env":
 		return w.external(name, "")
 	}
 	return nil
@@ -277,6 +283,9 @@ func (w *Watcher) Call(at flow.Site, callee *flow.External, args []flow.Value) (
 			return v, true
 		}
 	case "":
+		if strings.HasPrefix(callee.Path, "JSON.") {
+			return w.json(c), true
+		}
 		if v, handled := w.document(c); handled {
 			return v, true
 		}

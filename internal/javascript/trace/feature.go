@@ -69,6 +69,7 @@ type Step struct {
 	Kind     string `json:"kind"`
 	Label    string `json:"label"`
 	At       string `json:"at,omitempty" doc:"path:line:column"`
+	Sends    string `json:"sends,omitempty" doc:"The fields that the request or the message is seen to carry. There may be more."`
 }
 
 // Reached is a finding that the trace came to.
@@ -316,6 +317,7 @@ func (n *network) path(b *graph.Builder, r *reach, end vertex) Path {
 			e := graph.Edge{Source: p.Steps[i-1].NodeID, Target: node.ID, Relation: a.relation, Evidence: graph.Support{Confidence: graph.Derived}}
 			if a.edge != nil {
 				e.Properties, e.Evidence = a.edge.Properties, a.edge.Evidence
+				step.Sends = e.Properties.Text("sends")
 				if n.functionOf(v) == 0 && e.Evidence.Location != nil { // where this path meets the finding
 					step.At = e.Evidence.Location.String()
 				}
