@@ -134,6 +134,11 @@ func TestTruncationIsReported(t *testing.T) {
 		equal(t, "whether it says so", strings.Contains(fmt.Sprint(img.Diagnostics), "truncated"), true)
 		equal(t, "RelocationsComplete", img.RelocationsComplete(), false)
 		equal(t, "the canary", img.Facts().Mitigation("canary"), image.Unknown)
+		for _, size := range []int{int(offset), len(whole.Data) / 2, len(whole.Data) - 700} {
+			facts := load(t, whole.Data[:max(size, int(offset))]).Facts()
+			equal(t, fmt.Sprint(target, ": signs of packing at ", size), fmt.Sprint(facts.Packing), "[]")
+		}
+		equal(t, "Truncated", fmt.Sprint(whole.Facts().Truncated, img.Facts().Truncated), "false true")
 	}
 }
 

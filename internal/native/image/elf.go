@@ -28,6 +28,7 @@ type elfFile struct {
 	dynamicCut bool // the dynamic table has no end, so what it lacks is unknown
 	strings    view
 	end        uint64 // of the section headers
+	cutOff     bool   // they are well formed, and end past the file
 	dynsyms    lazy.Value[view]
 	versions   lazy.Value[map[uint64]elfVersion]
 	got        uint64
@@ -172,6 +173,8 @@ func (f *elfFile) readSections(offset, size, count, namesIndex uint64) {
 		namesIndex = table.u32(8 + 4*w)
 	}
 	if size != 16+6*w || count > table.len()/size {
+		// Linkers put them last. An offset that is far beyond any file of this size is a lie instead.
+		f.cutOff = size == 16+6*w && offset/2 < f.file.len()
 		img.note("the section headers are malformed or past the end of the file, and are ignored")
 		return
 	}

@@ -43,7 +43,8 @@ func (f *elfFile) facts(out *Facts) {
 		out.mitigation("signed", Yes, "it ends with a kernel module signature, which is not verified")
 		out.Overlay = Range{}
 	}
-	if len(img.Sections) == 0 && img.Kind != Core {
+	out.Truncated = out.Truncated || f.cutOff
+	if len(img.Sections) == 0 && img.Kind != Core && !out.Truncated {
 		out.Packing = append(out.Packing, "it has no usable section headers")
 	}
 }

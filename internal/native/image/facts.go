@@ -2,6 +2,7 @@ package image
 
 import (
 	"fmt"
+	"slices"
 	"strings"
 )
 
@@ -49,6 +50,7 @@ type Facts struct {
 	DebugFile   string      // the PDB or debug link that the file names
 	Stripped    bool        // it has no names for its local functions, Go's table aside
 	HasDWARF    bool
+	Truncated   bool     // it ends before its headers say it does
 	Entropy     float64  // of the code, in bits a byte; sampled in a large file
 	Packing     []string // signs of packing, in words
 	Overlay     Range    // file offsets of data appended after all that the headers describe
@@ -71,7 +73,9 @@ func (f *Facts) mitigation(name string, state State, reason string) {
 // Facts returns the file's mitigations, toolchain, identity and signs of packing.
 func (img *Image) Facts() Facts {
 	return img.facts.Get(func() Facts {
-		var f Facts
+		f := Facts{Truncated: slices.ContainsFunc(img.Segments, func(s Segment) bool {
+			return s.Loaded && span(s.Offset, min(s.FileSize, s.Size)).End > uint64(len(img.Data)) && s.FileSize > 0
+		})}
 		img.reader.facts(&f)
 		f.HasDWARF = img.debugSection("info") >= 0
 		img.findToolchains(&f)

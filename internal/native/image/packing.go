@@ -47,11 +47,11 @@ func (img *Image) findPacking(f *Facts) {
 	if f.Entropy = Entropy(largest); f.Entropy > packedEntropy && !managed {
 		sign("its code has the entropy of compressed or encrypted data: %.2f bits a byte", f.Entropy)
 	}
-	if img.Kind != Flat && img.Kind != Object && img.Kind != Core && img.Kind != DebugInfo && img.Format != DOSMZ {
+	if !f.Truncated && img.Kind != Flat && img.Kind != Object && img.Kind != Core && img.Kind != DebugInfo && img.Format != DOSMZ {
 		img.findOddLayout(sign)
 	}
 	const minOverlay = 512 // less is padding
-	if o := f.Overlay; o.Start >= o.End || o.End-o.Start < minOverlay {
+	if o := f.Overlay; f.Truncated || o.Start >= o.End || o.End-o.Start < minOverlay {
 		f.Overlay = Range{}
 	} else if content := img.Data[o.Start:o.End]; len(bytes.TrimLeft(content, "\x00")) == 0 {
 		f.Overlay = Range{}
