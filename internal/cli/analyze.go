@@ -135,6 +135,9 @@ func overviewFacts(o *native.Overview) (f facts) {
 		}
 		f.add(state[1], names...)
 	}
+	if o.Truncated {
+		f.add("damage", "the file is truncated")
+	}
 	f.add("packing", cmp.Or(strings.Join(o.Packing.Signs, "; "), "no signs"))
 	contents := fmt.Sprintf("%d strings, %d imports, %d exports", *o.StringCount, o.ImportCount, o.ExportCount)
 	if o.ProcedureCount != nil {

@@ -6,6 +6,7 @@ import (
 	"github.com/spf13/cobra"
 
 	"rea/internal/catalog/native"
+	"rea/internal/tool"
 )
 
 func diffCommand() *cobra.Command {
@@ -34,7 +35,7 @@ func diffCommand() *cobra.Command {
 }
 
 func pairingRow(p native.Pairing) []span {
-	row := []span{map[string]style{"changed": yellow, "added": green, "removed": red}[p.Status].text(p.Status), {}, {}, {}}
+	row := []span{map[string]style{"changed": yellow, "added": green, "removed": red}[p.Status].text(p.Status), {}, {}, {}, {}}
 	for i, side := range []*native.Sized{p.Left, p.Right} {
 		if side != nil {
 			row[1+i] = cyan.of("%s (%s)", side.Name, side.Address)
@@ -42,6 +43,19 @@ func pairingRow(p native.Pairing) []span {
 	}
 	if p.Status == "changed" {
 		row[3] = dim.of("%.1f%% alike, paired by %s", 100*p.Similarity, strings.ReplaceAll(p.Method, "_", " "))
+	}
+	if p.OffsetsOnly {
+		row[4] = dim.text("only the offsets of fields")
+	}
+	var uses []string
+	for _, use := range p.NowUses {
+		uses = append(uses, "+"+use)
+	}
+	for _, use := range p.NoLongerUses {
+		uses = append(uses, "-"+use)
+	}
+	if uses != nil {
+		row[4] = plain.text(tool.Shorten(strings.Join(uses, " "), 120))
 	}
 	return row
 }

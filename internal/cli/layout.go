@@ -4,6 +4,7 @@ import (
 	"encoding/hex"
 	"slices"
 	"strconv"
+	"strings"
 
 	"github.com/spf13/cobra"
 
@@ -65,6 +66,22 @@ func readBytesCommand() *cobra.Command {
 			}
 		})
 	})
+}
+
+func dataCommand() *cobra.Command {
+	return withPaging(targetCommand(&cobra.Command{
+		Use: "data FILE NAME|ADDRESS [TYPE]", Aliases: []string{"read-data"}, Short: "Read a variable or a table, as a type in C", Args: cobra.RangeArgs(2, 3),
+		Example: "  rea data ./tool g_4010\n  rea data ./tool 0x3c20 'struct option[8]'\n  rea data ./tool commands 'struct { char *name; void *run; }[20]'",
+	}, func(c *console, args []string) error {
+		in := native.DataArguments{AddressArguments: native.AddressArguments{Address: args[0]}, Type: strings.Join(args[1:], ""), Paging: c.paging()}
+		return show(c, "read_data", in, func(d *native.Data) {
+			c.line(dim.text(d.Type))
+			c.table("", rowsOf(d.Items, func(item native.Datum) []span {
+				return []span{dim.text(item.Address.String()), plain.text(item.Value), dim.text(item.Target)}
+			}))
+			c.notePage(d.Total, d.NextOffset)
+		})
+	}))
 }
 
 func fileOffsetCommand() *cobra.Command {

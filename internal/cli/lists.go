@@ -161,6 +161,9 @@ func tableLead(table *native.Table) span {
 	if table == nil {
 		return span{}
 	}
+	if table.Through != 0 {
+		return dim.of("after %s, which is used through %s by %s", table.Address, table.Through, joinNames(table.UsedBy, ", "))
+	}
 	return dim.of("after %s, which is used by %s", table.Address, joinNames(table.UsedBy, ", "))
 }
 

@@ -15,6 +15,7 @@ import (
 
 	"github.com/spf13/cobra"
 
+	"rea/internal/catalog/define"
 	"rea/internal/tool"
 	"rea/internal/version"
 )
@@ -24,7 +25,7 @@ func commands() []*cobra.Command {
 	return slices.Concat(
 		group("explore", analyzeCommand(), uiCommand(), functionsCommand(), functionCommand(), decompileCommand(), instructionsCommand(), stringsCommand(), searchCommand(),
 			xrefsCommand(), traceCommand(), diffCommand(), callGraphCommand(), cfgCommand(), valuesCommand(), annotateCommand(), renameCommand(), commentCommand(),
-			toolCommand("compare_functions"), layoutCommand(), readBytesCommand(), searchBytesCommand(), fileOffsetCommand()),
+			toolCommand("compare_functions"), layoutCommand(), dataCommand(), readBytesCommand(), searchBytesCommand(), fileOffsetCommand()),
 		group("apple", appleCommands()...),
 		group("managed", managedCommands()...),
 		group("javascript", javascriptCommands()...),
@@ -127,10 +128,18 @@ func Main(args []string) int {
 	}
 	failure := tool.AsError(err)
 	report(cmd, failure)
-	if failure.Code == tool.ConfigurationInvalid {
+	if failure.Code == tool.ConfigurationInvalid || blamesFlag(cmd, failure) {
 		return 2
 	}
 	return 1
+}
+
+// blamesFlag reports whether a tool's schema refused the value of a flag, which is a fault of usage.
+func blamesFlag(cmd *cobra.Command, failure *tool.Error) bool {
+	details, ok := failure.Details.(*tool.ArgumentDetails)
+	return ok && failure.Remediation.Action == define.MatchTheSchema && slices.ContainsFunc(details.Issues, func(issue tool.Issue) bool {
+		return len(issue.Path) > 0 && cmd.Flags().Changed(strings.ReplaceAll(fmt.Sprint(issue.Path[len(issue.Path)-1]), "_", "-"))
+	})
 }
 
 // notAFlag, which no real argument can hold, hides the dash of a name such as
@@ -201,8 +210,9 @@ func inFlags(cmd *cobra.Command, remedy string) string {
 		"as raw-binary, with its architecture and entry_point", "with "+raw,
 		"A raw-binary needs architecture and entry_point, and may have base_address", "--raw needs --arch, and may have --base and --entry",
 		"search_procedures or list_names", "`rea functions` or `rea layout`",
+		"Use xrefs to see what refers to it, or read_data", "Use `rea xrefs` to see what refers to it, or `rea data`",
 		"list_segments gives", "`rea layout` gives",
-		"Correct the arguments to match the tool's input schema.", "Run '"+cmd.CommandPath()+" --help' for more.",
+		define.MatchTheSchema, "Run '"+cmd.CommandPath()+" --help' for more.",
 	).Replace(remedy)
 }
 

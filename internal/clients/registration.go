@@ -20,6 +20,7 @@ import (
 const (
 	serverName       = "rea"
 	familiesVariable = "REA_MCP_TOOL_FAMILIES"
+	repliesVariable  = "REA_MCP_REPLY_PROFILE"
 )
 
 // Registrar keeps clients' files pointing at one rea.
@@ -149,9 +150,10 @@ func (r Registrar) entry(c Client, old jsontext.Value) (jsontext.Value, error) {
 			put(&env, familiesVariable, families)
 		}
 	}
-	if len(env) > 0 {
-		put(&entry, envKey, env.Value())
+	if env.Get(repliesVariable) == nil {
+		put(&env, repliesVariable, "compact")
 	}
+	put(&entry, envKey, env.Value())
 	replaced := strings.Fields("type transport command args env environment url serverUrl httpUrl headers http_headers bearer_token_env_var disabled enabled")
 	for _, member := range config.Members(old) {
 		if !slices.Contains(replaced, member.Name) {

@@ -19,7 +19,7 @@ func (s *Server) call(ctx context.Context, request *mcp.CallToolRequest) (*mcp.C
 		return s.failure(name, tool.AsError(err))
 	}
 	ctx, finish := reportProgress(ctx, request)
-	reply, err := s.config.Catalog.Invoke(ctx, s.session, define.Request{Tool: name, Arguments: jsontext.Value(request.Params.Arguments), Client: s.clientOf(request)})
+	reply, err := s.config.Catalog.Invoke(ctx, s.session, define.Request{Tool: name, Arguments: jsontext.Value(request.Params.Arguments), Client: s.clientOf(request), Compact: s.config.CompactReplies})
 	finish(err)
 	if err == nil {
 		err = s.admit(name, reply)

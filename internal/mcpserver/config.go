@@ -20,6 +20,7 @@ type Config struct {
 	Catalog           *define.Catalog
 	MaxResponseBytes  int
 	CompactInputs     bool
+	CompactReplies    bool
 	OmitOutputSchemas bool
 }
 
@@ -41,6 +42,9 @@ func ConfigFromEnvironment() (config Config, err error) {
 		config.MaxResponseBytes = int(n)
 	}
 	if config.CompactInputs, err = reducedProfile("REA_MCP_INPUT_SCHEMA_PROFILE", "compact"); err != nil {
+		return config, err
+	}
+	if config.CompactReplies, err = reducedProfile("REA_MCP_REPLY_PROFILE", "compact"); err != nil {
 		return config, err
 	}
 	config.OmitOutputSchemas, err = reducedProfile("REA_MCP_OUTPUT_SCHEMA_PROFILE", "compact", "none")

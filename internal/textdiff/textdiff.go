@@ -2,6 +2,7 @@
 package textdiff
 
 import (
+	"iter"
 	"strings"
 
 	"github.com/aymanbagabas/go-udiff/lcs"
@@ -52,6 +53,21 @@ func Unified(before, after []Line) string {
 		write(" ", after[edit.ReplEnd:shown])
 	}
 	return out.String()
+}
+
+// Kept yields the index in before and in after of each line that both have.
+func Kept(before, after []Line) iter.Seq2[int, int] {
+	return func(yield func(int, int) bool) {
+		i, j := 0, 0
+		for _, edit := range append(lcs.DiffLines(keys(before), keys(after)), lcs.Diff{Start: len(before)}) {
+			for ; i < edit.Start; i, j = i+1, j+1 {
+				if !yield(i, j) {
+					return
+				}
+			}
+			i, j = edit.End, edit.ReplEnd
+		}
+	}
 }
 
 func keys(lines []Line) []string {

@@ -3,8 +3,10 @@ package tool
 const (
 	// DefaultLimit is the most items in a page when the caller sets no limit.
 	DefaultLimit = 200
-	// DefaultPageBytes ends such a page early, so that with its Evidence
-	// envelope it stays under the 40 KB that clients accept.
+	// ReplyBytes is the most text that clients pass on to a model.
+	ReplyBytes = 40_000
+	// DefaultPageBytes ends a page with no limit early, so that with its
+	// Evidence envelope it stays under ReplyBytes.
 	DefaultPageBytes = 32 << 10
 )
 
@@ -34,10 +36,15 @@ type Page[T any] struct {
 // Paginate builds the requested page of a list of total items, calling item
 // only for those on it.
 func Paginate[T any](p Paging, total int, item func(i int) T) Page[T] {
+	return PaginateBeside(0, p, total, item)
+}
+
+// PaginateBeside is Paginate for a page whose reply has so many other bytes.
+func PaginateBeside[T any](others int, p Paging, total int, item func(i int) T) Page[T] {
 	start := min(p.Offset, total)
 	end := start + min(p.limit(), total-start)
 	page := Page[T]{Items: make([]T, 0, end-start), Total: total}
-	size := 0
+	size := others
 	for i := start; i < end; i++ {
 		next := item(i)
 		if p.Limit == nil {

@@ -108,6 +108,9 @@ func TestAddThenRemoveRestoresEveryByte(t *testing.T) {
 		if tools := mcptest.Start(t, "REA_MCP_TOOL_FAMILIES="+server.Env["REA_MCP_TOOL_FAMILIES"]).Tools; len(tools) > limit || tools["open_binary"] == nil {
 			t.Errorf("%s gets %d tools", path, len(tools))
 		}
+		if server.Env["REA_MCP_REPLY_PROFILE"] != "compact" {
+			t.Errorf("%s has the environment %v", path, server.Env)
+		}
 	}
 	h.rea(0, "mcp", "add")
 	h.expect(added, "after a second add")

@@ -3,6 +3,7 @@ package dotnet_test
 import (
 	"archive/zip"
 	"bytes"
+	"fmt"
 	"os"
 	"slices"
 	"strings"
@@ -106,6 +107,9 @@ func TestBoundaries(t *testing.T) {
 	found := mcptest.Get[managed.Boundaries](mcptest.Start(t), managed.InspectBoundaries, args{"path": fixture.Shop(t)})
 	if len(found.Items) != 3 {
 		t.Fatalf("%+v", found)
+	}
+	if got := fmt.Sprint(found.Libraries); got != "[{libc.so.6 1 [write]}]" {
+		t.Error(got)
 	}
 	b := found.Items[0]
 	if b.Library != "libc.so.6" || b.EntryPoint != "write" || b.CallingConvention != "cdecl" || b.CharacterSet != "ansi" || !b.SetLastError ||
@@ -218,6 +222,7 @@ func TestDefaultRepliesAreSmall(t *testing.T) {
 		{managed.InspectMembers, args{"path": corlib, "method": "System.Object::.ctor"}},
 		{managed.InspectMembers, args{"path": corlib, "method": "DateTimeParse::ParseByFormat"}},
 		{managed.InspectBoundaries, args{"path": corlib}},
+		{managed.InspectBoundaries, args{"path": testenv.File(t, "/usr/lib/mono/4.5/System.Windows.Forms.dll")}},
 		{managed.CompareMembers, args{"left_path": json, "right_path": fixture.Shop(t)}},
 		{managed.ProjectGraph, args{"managed_artifact": c.Call(managed.InspectArtifact, args{"path": json}).Ref(), "detail": "summary"}},
 	} {
@@ -225,6 +230,12 @@ func TestDefaultRepliesAreSmall(t *testing.T) {
 			t.Errorf("%s %v: %d bytes", call.name, call.in, size)
 		}
 	}
+	c = mcptest.Start(t, "REA_MCP_REPLY_PROFILE=compact")
+	graph := c.Call(managed.ProjectGraph, args{"managed_artifact": c.Call(managed.InspectArtifact, args{"path": json}).Ref()})
+	if len(graph.JSON) > 40_000 {
+		t.Errorf("a compact graph has %d bytes", len(graph.JSON))
+	}
+	holds(t, c.Call("trace_application_feature", args{"application": graph.Ref(), "seed": args{"kind": "string", "value": "Unexpected end"}}).Value, "JsonTextReader")
 }
 
 func TestCommands(t *testing.T) {

@@ -41,3 +41,32 @@ func TestTwoBuilds(t *testing.T) {
 		})
 	}
 }
+
+// TestAGrownStructure has a new member move every field, which must not bury the one real change.
+func TestAGrownStructure(t *testing.T) {
+	const library = `
+int puts(const char *);
+struct parser { long id; GROWN long depth, line, column, limit; };
+long depth(struct parser *p) { return p->depth; }
+long line(struct parser *p) { return p->line; }
+long column(struct parser *p) { return p->column; }
+long limit(struct parser *p) { return p->limit; }
+long room(struct parser *p) { return p->limit - p->depth; }
+long enter(struct parser *p) { CHECK p->line = puts("entering"); p->column = puts("entered"); return p->FIELD; }
+`
+	left := fixture.Build(t, fixture.ELFx64, library, "-shared", "-DGROWN=", "-DCHECK=", "-DFIELD=limit")
+	right := fixture.Build(t, fixture.ELFx64, library, "-shared", "-DGROWN=long busy;", `-DCHECK=if (p->busy) puts("reentered");`, "-DFIELD=id")
+	c := Start(t)
+	matching := Get[native.Matching](c, "match_native_functions", Args{"left_path": left, "right_path": right, "diff": "pseudocode"})
+	equal(t, "changed, and those only in offsets", fmt.Sprint(matching.Summary.Changed, matching.Summary.OffsetsOnly), "6 5")
+	enter := matching.Items[0]
+	equal(t, "the first", fmt.Sprint(enter.Right.Name, enter.OffsetsOnly, enter.NowUses, enter.NoLongerUses), `enterfalse ["reentered"] []`)
+	var removed []string
+	for line := range strings.Lines(enter.Diff) {
+		if strings.HasPrefix(line, "-") && strings.Contains(line, "field_") {
+			removed = append(removed, strings.Join(strings.Fields(line), " "))
+		}
+	}
+	equal(t, "only the field that is another one", fmt.Sprint(removed), "[- return a1->field_20;]")
+	holds(t, "a diff of nothing but offsets", matching.Items[1].Diff, "\n-", "\n+")
+}

@@ -44,6 +44,8 @@ type Call struct {
 	Target  *session.Target
 	Catalog *Catalog
 	Client  Client
+	// Compact asks a tool that has neither pages nor a summary for only the start of a large answer.
+	Compact bool
 
 	// Record is the Evidence being made. It starts as an observation of
 	// Target; the tool changes whatever is otherwise.

@@ -5,6 +5,7 @@ import (
 	"context"
 	"log/slog"
 	"runtime/debug"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -23,6 +24,9 @@ type Request struct {
 	Client    Client
 	// Transient keeps the answer out of the ledger, unless it is a summary, whose parts are read from there.
 	Transient bool
+	// Compact is for a model, whose client takes only so much. Unless the arguments
+	// set a detail or a limit, a large answer comes as its summary or its first page.
+	Compact bool
 }
 
 // Reply is a tool's answer.
@@ -61,6 +65,7 @@ func (c *Catalog) Invoke(ctx context.Context, s *session.Session, request Reques
 		return nil, err
 	}
 	call := &Call{Session: s, Catalog: c, Client: request.Client, Record: NewRecord(t.Name), transient: request.Transient}
+	call.Compact = request.Compact && !setsSize(request.Arguments)
 	if t.Needs != tool.NeedsNothing {
 		var release func()
 		if call.Target, release, err = s.Use(ctx); err != nil {
@@ -76,6 +81,12 @@ func (c *Catalog) Invoke(ctx context.Context, s *session.Session, request Reques
 		return nil, err
 	}
 	return t.finish(ctx, call, arguments, value)
+}
+
+func setsSize(arguments jsontext.Value) bool {
+	return slices.ContainsFunc(tool.Members(bytes.TrimSpace(arguments)), func(m tool.Member) bool {
+		return (m.Name == "detail" || m.Name == "limit") && m.Value.Kind() != 'n'
+	})
 }
 
 // NewRecord starts the Evidence of an operation that rea does by itself.
@@ -109,6 +120,9 @@ func malformed(err error) error {
 	return refusal.With(&tool.ArgumentDetails{Issues: []tool.Issue{{Reason: "invalid_format", Message: refusal.Message}}})
 }
 
+// MatchTheSchema is the remedy for arguments that the input schema refuses.
+const MatchTheSchema = "Correct the arguments to match the tool's input schema."
+
 // check validates arguments and fills in their defaults.
 func (t *Tool) check(arguments jsontext.Value) (jsontext.Value, error) {
 	if arguments = bytes.TrimSpace(arguments); len(arguments) == 0 || string(arguments) == "null" {
@@ -125,7 +139,7 @@ func (t *Tool) check(arguments jsontext.Value) (jsontext.Value, error) {
 	for i, issue := range issues {
 		messages[i] = issue.Message
 	}
-	return nil, tool.Errorf(tool.InvalidRequest, "Correct the arguments to match the tool's input schema.", "%s: %s", t.Name, strings.Join(messages, "; ")).
+	return nil, tool.Errorf(tool.InvalidRequest, MatchTheSchema, "%s: %s", t.Name, strings.Join(messages, "; ")).
 		With(&tool.ArgumentDetails{Issues: issues})
 }
 
@@ -176,10 +190,13 @@ func (t *Tool) finish(ctx context.Context, call *Call, arguments jsontext.Value,
 		return reply, err
 	}
 	reply.Record = &call.Record
-	if reply.JSON, err = call.Session.Ledger.Add(reply.Record); err != nil || !call.summary {
-		return reply, err
+	if reply.JSON, err = call.Session.Ledger.Add(reply.Record); err != nil {
+		return nil, err
 	}
-	return reply, summarize(call, reply)
+	if call.summary || call.Compact && len(reply.JSON) > tool.ReplyBytes && t.summarizes() {
+		err = summarize(call, reply)
+	}
+	return reply, err
 }
 
 // ViewArguments are the arguments of inspect_analysis_view.

@@ -93,6 +93,8 @@ type summarizable interface{ wantsSummary() bool }
 
 func (d Detail) wantsSummary() bool { return d.Detail == "summary" }
 
+func (t *Tool) summarizes() bool { return t.input.Implements(reflect.TypeFor[summarizable]()) }
+
 // summary is the main members of a view.Result. inspect_analysis_view advertises
 // them all; repeating that for each tool would double the catalog.
 type summary struct {
@@ -115,7 +117,7 @@ func (t *Tool) OutputSchema() *schema.Schema {
 	case InResult:
 		return &schema.Schema{Type: "object", Properties: []schema.Property{{Name: "result", Required: true, Schema: value}}}
 	}
-	if t.input.Implements(reflect.TypeFor[summarizable]()) {
+	if t.summarizes() {
 		value = &schema.Schema{AnyOf: []*schema.Schema{value, schema.Of(reflect.TypeFor[summary]())}}
 	}
 	return schema.Of(reflect.TypeFor[evidence.Record]()).With("normalized_result", value)

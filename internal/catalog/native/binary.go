@@ -91,7 +91,10 @@ func (b *binary) lookup(name string) []uint64 {
 	if given := b.notes.Lookup(name); len(given) > 0 {
 		return given
 	}
-	return b.Engine.Lookup(name)
+	if found := b.Engine.Lookup(name); len(found) > 0 {
+		return found
+	}
+	return b.lookupInC(name)
 }
 
 // locate reads an argument that is an address or a name. When it is empty, it is the cursor.
@@ -148,7 +151,7 @@ func (b *binary) function(argument, text string) (*program.Function, error) {
 	}
 	fn, err := b.Engine.Function(b.ctx, addr)
 	if errors.Is(err, program.ErrNoFunction) {
-		return nil, tool.BadArgument(argument, "Use xrefs to see what refers to it, or read_bytes to read it.", "%s is not in a function", b.place(addr))
+		return nil, tool.BadArgument(argument, "Use xrefs to see what refers to it, or read_data to read it.", "%s is not in a function", b.place(addr))
 	}
 	if err == nil {
 		b.call.Limits(fn.Limitations...)

@@ -29,7 +29,7 @@ type Bytes struct {
 func readBytes() *define.Tool {
 	return define.Evidence(tool.Spec{
 		Name: "read_bytes", Needs: tool.NeedsImage, Core: true,
-		Description: "Read bytes at an address, in hexadecimal, as they are in the file.",
+		Description: "Read bytes at an address, in hexadecimal, as they are in the file. read_data gives numbers, structures and pointers.",
 	}, onBinary(func(b *binary, in ReadArguments) (*Bytes, error) {
 		addr, err := b.address("address", in.Address)
 		if err != nil {

@@ -12,7 +12,7 @@ func Family() define.Family {
 		procedureAddress(), resolveContainingProcedure(), procedureInfo(), procedureAssembly(), readFunctionInstructions(),
 		procedurePseudoCode(), readFunctionPseudocode(), batchDecompile(), analyzeFunction(), traceNativeValues(),
 		procedureCallers(), procedureCallees(), procedureReferences(), getCallGraph(), traceCallPath(),
-		readBytes(), addressToFileOffset(), compareFunctions(), matchNativeFunctions(),
+		readData(), readBytes(), addressToFileOffset(), compareFunctions(), matchNativeFunctions(),
 	}}
 }
 

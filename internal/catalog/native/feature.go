@@ -2,6 +2,7 @@ package native
 
 import (
 	"fmt"
+	"slices"
 
 	"rea/internal/catalog/define"
 	"rea/internal/native/program"
@@ -62,7 +63,11 @@ func traceFeature() *define.Tool {
 		}
 		matches := b.featureMatches(a, containing(in.Query, in.CaseSensitive))
 		page := tool.Paginate(in.Paging, len(matches), func(i int) traced {
-			refs := refsTo(a, uint64(matches[i].Address))
+			// A function that loops to its start, as every one of Go's does to grow its stack, is no use of itself.
+			refs := slices.DeleteFunc(refsTo(a, uint64(matches[i].Address)), func(ref program.Ref) bool {
+				fn := a.FunctionAt(ref.To)
+				return ref.Kind == program.RefJump && fn != nil && fn.Contains(ref.From)
+			})
 			if matches[i].ReferenceCount = len(refs); in.Limit == nil {
 				refs = refs[:min(len(refs), usesPerMatch)]
 			}

@@ -4,17 +4,14 @@ import (
 	"cmp"
 	"context"
 	"errors"
+	"fmt"
 	"math"
 	"slices"
-	"strings"
 
 	"rea/internal/catalog/define"
 	"rea/internal/evidence"
-	"rea/internal/native/decompile"
-	"rea/internal/native/decompile/syntax"
 	"rea/internal/native/match"
 	"rea/internal/provider/builtin"
-	"rea/internal/textdiff"
 	"rea/internal/tool"
 )
 
@@ -40,23 +37,28 @@ type Matching struct {
 
 // MatchTally counts all functions by their status.
 type MatchTally struct {
-	Unchanged int `json:"unchanged"`
-	Changed   int `json:"changed"`
-	Added     int `json:"added"`
-	Removed   int `json:"removed"`
+	Unchanged   int `json:"unchanged"`
+	Changed     int `json:"changed"`
+	Added       int `json:"added"`
+	Removed     int `json:"removed"`
+	OffsetsOnly int `json:"offsets_only" doc:"How many of the changed ones are marked so."`
 }
 
 // Pairing is one function in either build, or in both.
 type Pairing struct {
-	Status     string  `json:"status" enum:"changed,added,removed,unchanged"`
-	Left       *Sized  `json:"left"`
-	Right      *Sized  `json:"right"`
-	Method     string  `json:"method,omitzero" doc:"Why the two were paired."`
-	Similarity float64 `json:"similarity"`
-	DiffOf     string  `json:"diff_of,omitzero" enum:"pseudocode,assembly"`
-	Diff       string  `json:"diff,omitzero"`
+	Status       string   `json:"status" enum:"changed,added,removed,unchanged"`
+	Left         *Sized   `json:"left"`
+	Right        *Sized   `json:"right"`
+	Method       string   `json:"method,omitzero" doc:"Why the two were paired."`
+	Similarity   float64  `json:"similarity"`
+	OffsetsOnly  bool     `json:"offsets_only,omitzero" doc:"Nothing changed but the offsets of fields, as when a structure has grown."`
+	NowUses      []string `json:"now_uses,omitempty" doc:"The strings, imports and functions that only the newer one uses."`
+	NoLongerUses []string `json:"no_longer_uses,omitempty"`
+	DiffOf       string   `json:"diff_of,omitzero" enum:"pseudocode,assembly"`
+	Diff         string   `json:"diff,omitzero"`
 
-	pair *match.Pair
+	pair          *match.Pair
+	before, after *match.Function
 }
 
 // Sized is a function and its size in bytes.
@@ -74,7 +76,7 @@ type builds struct {
 func matchNativeFunctions() *define.Tool {
 	return define.Evidence(tool.Spec{
 		Name:        "match_native_functions",
-		Description: "Pair the functions of two builds of one program, stripped or not, and say which changed, appeared or went, the most changed first. Neither needs to be open.",
+		Description: "Pair the functions of two builds of one program, stripped or not, and say which changed, appeared or went, the most changed first, with the strings and calls that each gained or lost. Neither needs to be open.",
 	}, func(ctx context.Context, call *define.Call, in MatchArguments) (result *Matching, err error) {
 		err = withFile(ctx, call, in.LeftPath, in.Architecture, func(left *binary) error {
 			return withFile(ctx, call, in.RightPath, in.Architecture, func(right *binary) error {
@@ -109,22 +111,58 @@ func (b *binary) sized(fn match.Function) *Sized {
 func (m builds) pairings() (all []Pairing, tally MatchTally) {
 	for i, pair := range m.Pairs {
 		p := Pairing{Status: "unchanged", Left: m.left.sized(pair.Old), Right: m.right.sized(pair.New), Method: string(pair.Method), pair: &m.Pairs[i]}
+		p.before, p.after = &p.pair.Old, &p.pair.New
+		if p.OffsetsOnly = pair.OffsetsOnly; p.OffsetsOnly {
+			tally.OffsetsOnly++
+		}
 		if p.Similarity = math.Floor(pair.Similarity*1000) / 1000; pair.Changed {
 			p.Status = "changed"
 			tally.Changed++
 		}
 		all = append(all, p)
 	}
-	slices.SortStableFunc(all, func(a, b Pairing) int { return cmp.Compare(a.Similarity, b.Similarity) })
-	var single []Pairing
 	for _, fn := range m.Added {
-		single = append(single, Pairing{Status: "added", Right: m.right.sized(fn)})
+		all = append(all, Pairing{Status: "added", Right: m.right.sized(fn), after: &fn})
 	}
 	for _, fn := range m.Removed {
-		single = append(single, Pairing{Status: "removed", Left: m.left.sized(fn)})
+		all = append(all, Pairing{Status: "removed", Left: m.left.sized(fn), before: &fn})
 	}
+	slices.SortStableFunc(all, func(a, b Pairing) int {
+		return cmp.Or(cmp.Compare(a.rank(), b.rank()), cmp.Compare(b.differing(), a.differing()))
+	})
 	tally.Unchanged, tally.Added, tally.Removed = len(m.Pairs)-tally.Changed, len(m.Added), len(m.Removed)
-	return slices.Insert(all, tally.Changed, single...), tally
+	return all, tally
+}
+
+// rank puts what is worth reading first.
+func (p Pairing) rank() int {
+	status := p.Status
+	if p.OffsetsOnly {
+		status = "offsets"
+	}
+	return slices.Index([]string{"changed", "added", "removed", "offsets", "unchanged"}, status)
+}
+
+// differing estimates how many instructions differ.
+func (p Pairing) differing() float64 {
+	instructions := 0
+	for _, side := range []*match.Function{p.before, p.after} {
+		if side != nil {
+			instructions += side.Instructions
+		}
+	}
+	return float64(instructions) * (1 - p.Similarity)
+}
+
+// listedUses bounds what is shown of the things that one function gained, or lost.
+const listedUses = 8
+
+func briefly(uses []string) []string {
+	shown := each(uses[:min(len(uses), listedUses)], brief)
+	if len(uses) > listedUses {
+		shown = append(shown, fmt.Sprintf("… and %d more", len(uses)-listedUses))
+	}
+	return shown
 }
 
 func (m builds) report(in MatchArguments) (result *Matching, err error) {
@@ -139,6 +177,10 @@ func (m builds) report(in MatchArguments) (result *Matching, err error) {
 	all = slices.DeleteFunc(all, func(p Pairing) bool { return !wanted(p) })
 	page := tool.Paginate(m.right.call.Paging(in.Paging), len(all), func(i int) Pairing {
 		p := all[i]
+		if p.Status != "unchanged" && err == nil {
+			p.NowUses, p.NoLongerUses, err = m.Uses(m.right.ctx, p.before, p.after)
+			p.NowUses, p.NoLongerUses = briefly(p.NowUses), briefly(p.NoLongerUses)
+		}
 		if p.Status == "changed" && in.Diff != "" && in.Diff != "none" && err == nil {
 			tool.Report(m.right.ctx, "comparing functions: %d of %d", i, tally.Changed)
 			if p.DiffOf, p.Diff, err = m.diff(*p.pair, in.Diff); in.Limit == nil && len(p.Diff) > defaultDiffBytes {
@@ -166,66 +208,4 @@ func (m builds) only(procedure string) (func(Pairing) bool, error) {
 		return nil, err
 	}
 	return func(p Pairing) bool { return p.Left != nil && uint64(p.Left.Address) == fn.Entry }, nil
-}
-
-// diff shows a pair in the wanted form, or as assembly when its pseudocode shows no difference.
-func (m builds) diff(pair match.Pair, wanted string) (form, diff string, err error) {
-	if wanted == "pseudocode" {
-		if diff, err = m.pseudocodeDiff(pair); diff != "" || err != nil {
-			return wanted, diff, err
-		}
-	}
-	lines, err := m.Diff(m.right.ctx, pair)
-	hunks := each(match.Hunks(lines, textdiff.Context), func(hunk []match.Line) string {
-		return strings.Join(each(hunk, func(line match.Line) string {
-			return string(line.Op) + tool.Address(cmp.Or(line.New, line.Old)).String() + ": " + oneLine(line.Text) + "\n"
-		}), "")
-	})
-	return "assembly", strings.Join(hunks, textdiff.Gap+"\n"), err
-}
-
-func (m builds) pseudocodeDiff(pair match.Pair) (string, error) {
-	before, err := m.left.pseudocodeLines(pair.Old.Entry, func(entry uint64) (uint64, bool) {
-		p, ok := m.PairOfOld(entry)
-		return p.New.Entry, ok
-	})
-	if before == nil {
-		return "", err
-	}
-	after, err := m.right.pseudocodeLines(pair.New.Entry, func(entry uint64) (uint64, bool) {
-		_, ok := m.PairOfNew(entry)
-		return entry, ok
-	})
-	if after == nil {
-		return "", err
-	}
-	return textdiff.Unified(before, after), nil
-}
-
-// pseudocodeLines keys each line so that only real changes show: an unnamed
-// function stands for its counterpart, and the decompiler's numbering of
-// addresses and variables is dropped. It is nil if there is no pseudocode.
-func (b *binary) pseudocodeLines(entry uint64, counterpart func(entry uint64) (uint64, bool)) ([]textdiff.Line, error) {
-	code, err := b.translate(entry)
-	if err != nil {
-		return nil, b.ctx.Err()
-	}
-	return each(code.Lines, func(line decompile.Line) textdiff.Line {
-		var key strings.Builder
-		at := 0
-		for _, token := range line.Tokens {
-			word := line.Text[token.Start:token.End]
-			switch paired, ok := counterpart(token.Target); {
-			case token.Kind == syntax.FunctionToken && ok:
-				word = tool.Address(paired).String()
-			case token.Kind == syntax.VariableToken || token.Kind == syntax.LabelToken || token.Kind == syntax.TypeToken && strings.Contains(word, "_"):
-				word = withoutMadeUpNames(strings.TrimRight(word, "0123456789"))
-			case token.Kind == syntax.GlobalToken:
-				word = withoutMadeUpNames(word)
-			}
-			key.WriteString(line.Text[at:token.Start] + word)
-			at = token.End
-		}
-		return textdiff.Line{Text: line.Text, Key: key.String() + line.Text[at:]}
-	}), nil
 }

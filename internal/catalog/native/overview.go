@@ -27,6 +27,7 @@ type Overview struct {
 	Toolchains     []Toolchain   `json:"toolchains"`
 	BuildID        string        `json:"build_id,omitzero"`
 	DebugFile      string        `json:"debug_file,omitzero"`
+	Truncated      bool          `json:"truncated,omitzero" doc:"The file ends before its headers say it does."`
 	Stripped       bool          `json:"stripped"`
 	HasDWARF       bool          `json:"has_dwarf"`
 	ImageBase      tool.Address  `json:"image_base"`
@@ -141,7 +142,7 @@ func (b *binary) headerOverview() *Overview {
 		Document: b.Name(), Artifact: b.artifact(), Format: img.Format, Architecture: tool.Optional(img.Architecture),
 		Machine: img.Machine, OS: tool.Optional(img.OS), ImageType: img.Kind, Slices: first(b, "slices", slicesOf(img)),
 		Toolchains: each(first(b, "toolchains", facts.Toolchains), func(t image.Toolchain) Toolchain { return Toolchain{t.Name, brief(t.Version), brief(t.Reason)} }),
-		BuildID:    brief(facts.BuildID), DebugFile: brief(facts.DebugFile), Stripped: facts.Stripped, HasDWARF: facts.HasDWARF,
+		BuildID:    brief(facts.BuildID), DebugFile: brief(facts.DebugFile), Truncated: facts.Truncated, Stripped: facts.Stripped, HasDWARF: facts.HasDWARF,
 		ImageBase: tool.Address(img.Base), EntryPoint: entryOf(img),
 		Libraries: each(first(b, "libraries", img.Libraries), brief), Mitigations: mitigationsOf(img),
 		Packing:      Packing{each(first(b, "signs of packing", facts.Packing), brief), float64(int(facts.Entropy*100)) / 100, facts.Overlay.End - facts.Overlay.Start},

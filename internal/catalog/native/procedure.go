@@ -1,6 +1,7 @@
 package native
 
 import (
+	"cmp"
 	"fmt"
 	"strings"
 
@@ -127,7 +128,7 @@ func procedureAssembly() *define.Tool {
 			return "", err
 		}
 		lines, err := b.assembly(fn)
-		return strings.Join(lines, "\n"), err
+		return b.firstLines(strings.Join(lines, "\n"), "read_function_instructions", 0), err
 	}))
 }
 
@@ -135,7 +136,7 @@ func procedureAssembly() *define.Tool {
 type InstructionsArguments struct {
 	ProcedureArguments
 	Offset int  `json:"offset,omitzero" min:"0" doc:"Index of the first instruction. Default 0."`
-	Limit  *int `json:"limit,omitzero" min:"1" doc:"Most instructions to return. Default: all."`
+	Limit  *int `json:"limit,omitzero" min:"1" doc:"Most instructions to return. Default: all, or a page if the server keeps replies compact."`
 	Tokens bool `json:"tokens,omitzero" doc:"Also give lines: each instruction's bytes, tokens and comments, and the basic blocks."`
 }
 
@@ -159,10 +160,10 @@ func readFunctionInstructions() *define.Tool {
 			return nil, err
 		}
 		lines, err := b.assembly(fn)
-		if in.Limit == nil {
-			in.Limit = new(len(lines))
+		page := tool.PageOf(tool.Paging{Offset: in.Offset, Limit: cmp.Or(in.Limit, new(len(lines)))}, lines)
+		if b.call.Compact && tool.Size(page) > tool.DefaultPageBytes {
+			page = tool.PageOf(tool.Paging{Offset: in.Offset}, lines)
 		}
-		page := tool.PageOf(tool.Paging{Offset: in.Offset, Limit: in.Limit}, lines)
 		result := &Instructions{b.procedure(&fn.Summary), page.Items, page.Total, page.NextOffset, fn.Limitations, nil}
 		if in.Tokens && err == nil {
 			result.Lines, err = b.instructions(fn, in.Offset, len(page.Items))

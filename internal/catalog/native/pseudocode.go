@@ -102,7 +102,7 @@ func procedurePseudoCode() *define.Tool {
 		case err != nil:
 			return "", err
 		case in.Format != "c":
-			return code.Text, nil
+			return b.firstLines(code.Text, "read_function_pseudocode", 0), nil
 		}
 		if err := b.onlyBuiltin("a file that compiles"); err != nil {
 			return "", err

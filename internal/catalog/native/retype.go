@@ -69,7 +69,7 @@ func annotateNativeFunction() *define.Tool {
 		}
 		b.call.Limits(after.Limitations...)
 		_, err = b.annotate(edits...)
-		return &Annotated{b.named(fn.Entry), prototypeOf(after), after.Text}, err
+		return &Annotated{b.named(fn.Entry), prototypeOf(after), b.firstLines(after.Text, "read_function_pseudocode", tool.Size(prototypeOf(after)))}, err
 	}))
 }
 

@@ -21,15 +21,18 @@ type Xref struct {
 }
 
 // Table is where a pointer in data seems to be reached from: the nearest
-// address at or before it that code uses. It is a lead, not a fact.
+// address at or before it that code uses, by itself or through a variable that
+// points to it. It is a lead, not a fact.
 type Table struct {
 	Address tool.Address `json:"address"`
+	Through tool.Address `json:"through,omitzero" doc:"The variable that points to it, if that is what the code uses."`
 	UsedBy  []Named      `json:"used_by"`
 }
 
 const (
-	tableReach = 16 << 10 // how far before a pointer its table may start
-	tableUsers = 4
+	tableReach   = 16 << 10 // how far before a pointer its table may start
+	tableUsers   = 4
+	tableHolders = 8 // pointers to it that are tried
 )
 
 func (b *binary) xref(a *program.Analysis, ref program.Ref) Xref {
@@ -49,19 +52,29 @@ func (b *binary) table(a *program.Analysis, slot uint64) *Table {
 	}
 	step := uint64(b.Image.PointerSize)
 	for at := slot; at >= floor && at <= slot; at -= step {
-		var users []Named
-		for _, ref := range a.RefsInto(program.Range{Start: at, End: at + 1}) {
-			if fn := b.owner(a, ref.From); fn != nil && !slices.Contains(users, *fn) {
-				if users = append(users, *fn); len(users) == tableUsers {
-					break
-				}
-			}
+		if users := b.usedBy(a, at); users != nil {
+			return &Table{Address: tool.Address(at), UsedBy: users}
 		}
-		if users != nil {
-			return &Table{tool.Address(at), users}
+		holders := a.RefsInto(program.Range{Start: at, End: at + 1})
+		for _, holder := range holders[:min(len(holders), tableHolders)] {
+			if users := b.usedBy(a, holder.From); users != nil {
+				return &Table{Address: tool.Address(at), Through: tool.Address(holder.From), UsedBy: users}
+			}
 		}
 	}
 	return nil
+}
+
+// usedBy lists the first functions that use exactly addr.
+func (b *binary) usedBy(a *program.Analysis, addr uint64) (users []Named) {
+	for _, ref := range a.RefsInto(program.Range{Start: addr, End: addr + 1}) {
+		if fn := b.owner(a, ref.From); fn != nil && !slices.Contains(users, *fn) {
+			if users = append(users, *fn); len(users) == tableUsers {
+				break
+			}
+		}
+	}
+	return users
 }
 
 // refsTo returns the references to addr. Those to a string include those into its middle.

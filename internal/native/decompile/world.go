@@ -35,6 +35,9 @@ func (d *Decompiler) nameAt(addr uint64) string {
 	return plainName(d.program.NameAt(addr))
 }
 
+// Identifier returns how pseudocode spells a name.
+func Identifier(name string) string { return ctype.Identifier(plainName(name)) }
+
 // plainName keeps the name of a C++ or Go function readable once it is made an identifier.
 func plainName(name string) string {
 	if strings.HasPrefix(name, "-[") || strings.HasPrefix(name, "+[") || strings.HasSuffix(name, ":)") || strings.Contains(name, "_$_") { // Objective-C and Swift

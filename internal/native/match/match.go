@@ -48,6 +48,8 @@ type Pair struct {
 	// Changed is false when only addresses moved. Another instruction, constant,
 	// string, callee or global variable is a change.
 	Changed bool
+	// OffsetsOnly marks a change to nothing but the offsets of fields, as when a structure has grown.
+	OffsetsOnly bool
 	// Similarity runs from 0 to 1, and is 1 only when nothing changed.
 	Similarity float64
 }
@@ -61,6 +63,7 @@ type Result struct {
 	Limitations []string
 
 	old, new *build
+	shifts   map[int64]shift // by distance
 }
 
 // ErrNoDecoder says that one of the programs has code that the engine cannot read.
@@ -93,7 +96,7 @@ func Functions(ctx context.Context, before, after *program.Program, progress fun
 	}
 	r.pairVariables()
 	r.collect()
-	return r, nil
+	return r, r.findShifts(ctx)
 }
 
 // PairOfOld returns the pair whose old function starts at entry.

@@ -79,7 +79,7 @@ func (c *checker) value(s *Schema, v jsontext.Value, path []any) {
 	case got == "number" && (s.Type == got || s.Type == "integer"):
 		c.number(s, v, path)
 	case got != s.Type:
-		c.fault(path, "invalid_type", s.Type, "must be of type %s, not %s", s.Type, got)
+		c.fault(path, "invalid_type", s.Type, "must be of type %s, not %s%s", s.Type, got, s.hint())
 	case got == "string":
 		c.text(s, v, path)
 	case got == "array":
@@ -87,6 +87,19 @@ func (c *checker) value(s *Schema, v jsontext.Value, path []any) {
 	default:
 		c.object(s, v, path)
 	}
+}
+
+// hint shows a value of the right type.
+func (s *Schema) hint() string {
+	switch {
+	case s.Example != nil:
+		return ", as in " + string(s.Example)
+	case s.Enum != nil:
+		return ": one of " + strings.Join(s.Enum, ", ")
+	case s.Type == "object" && s.Description != "":
+		return " (" + s.Description + ")"
+	}
+	return ""
 }
 
 func (c *checker) bounded(s *Schema, n float64, unit string, path []any) {
