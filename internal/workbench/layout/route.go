@@ -15,6 +15,7 @@ const (
 )
 
 func (p *placement) route() *Drawing {
+	p.keepOrder()
 	tracks := make([]int, p.layers)
 	if !p.sideways {
 		p.spreadEnds()
@@ -70,14 +71,14 @@ func loop(corner Point, size Size) []Point {
 // spreadEnds gives each edge its own place on the side of a box, in the order in which they head off.
 func (p *placement) spreadEnds() {
 	type end struct {
-		x       *float64
+		x, next *float64
 		heading float64
 	}
 	bottoms, tops := make([][]end, len(p.sizes)), make([][]end, len(p.sizes))
 	for _, l := range p.links {
 		if last := len(l.xs) - 1; l.routed() {
-			bottoms[l.upper] = append(bottoms[l.upper], end{&l.xs[0], l.xs[1]})
-			tops[l.lower] = append(tops[l.lower], end{&l.xs[last], l.xs[last-1]})
+			bottoms[l.upper] = append(bottoms[l.upper], end{&l.xs[0], &l.xs[1], l.xs[1]})
+			tops[l.lower] = append(tops[l.lower], end{&l.xs[last], &l.xs[last-1], l.xs[last-1]})
 		}
 	}
 	for box, size := range p.sizes {
@@ -87,6 +88,39 @@ func (p *placement) spreadEnds() {
 			for i, e := range ends {
 				*e.x += step * (float64(i) - float64(len(ends)-1)/2)
 			}
+		}
+	}
+	// An end that is nearly in line with its edge moves into line, if there is room, in place of a small step.
+	for box, size := range p.sizes {
+		for _, ends := range [][]end{tops[box], bottoms[box]} {
+			for _, e := range ends {
+				to := *e.next
+				crowded := slices.ContainsFunc(ends, func(other end) bool { return other.x != e.x && math.Abs(*other.x-to) < trackSpacing })
+				if !crowded && math.Abs(to-*e.x) <= portSpacing && math.Abs(to-p.x[box]) < size.Width/2-trackSpacing {
+					*e.x = to
+				}
+			}
+		}
+	}
+}
+
+// keepOrder mirrors the drawing if that puts the edges of a box more in the order in which they were given.
+func (p *placement) keepOrder() {
+	agreement := 0
+	for i := 1; i < len(p.links); i++ {
+		if a, b := p.links[i-1], p.links[i]; a.upper == b.upper || a.lower == b.lower {
+			agreement += cmp.Compare(p.x[b.lower]+p.x[b.upper], p.x[a.lower]+p.x[a.upper])
+		}
+	}
+	mirror := func(xs []float64) {
+		for i, x := range xs {
+			xs[i] = p.width - x
+		}
+	}
+	if agreement < 0 {
+		mirror(p.x)
+		for _, l := range p.links {
+			mirror(l.xs)
 		}
 	}
 }

@@ -33,7 +33,7 @@ import { token } from "./api.js";
  * @property {{tool: string, message: string}} progress
  * @property {{consents: Consent[]}} consent
  * @property {ChatActivity} chat
- * @property {{live: boolean}} connection
+ * @property {{live: boolean, resumed?: boolean}} connection Resumed means that events may have been missed.
  */
 
 /** @type {State} */
@@ -61,10 +61,32 @@ on("cursor", ({ address }) => (state.cursor = address));
 on("chat", (activity) => (state.chat = activity));
 on("evidence", ({ count }) => (state.evidence = count));
 
-/** Starts to listen. The browser connects again by itself, and the server then repeats what was missed. */
+/**
+ * Starts to listen. After a break the browser connects again by itself. It allows six connections to a server, over all
+ * its tabs, so a hidden tab gives up its stream when another opens one.
+ */
 export function connect() {
-  const stream = new EventSource(`/api/events?${new URLSearchParams({ token })}`);
-  stream.onmessage = (message) => emit(JSON.parse(message.data));
-  stream.onopen = () => emit({ type: "connection", data: { live: true } });
-  stream.onerror = () => emit({ type: "connection", data: { live: false } });
+  const tabs = new BroadcastChannel("rea-events");
+  /** @type {EventSource | null} */
+  let stream = null;
+  let resumed = false;
+  function open() {
+    tabs.postMessage("listening");
+    if (stream) return;
+    stream = new EventSource(`/api/events?${new URLSearchParams({ token })}`);
+    stream.onmessage = (message) => emit(JSON.parse(message.data));
+    stream.onerror = () => emit({ type: "connection", data: { live: false } });
+    stream.onopen = () => {
+      emit({ type: "connection", data: { live: true, resumed } });
+      resumed = true;
+    };
+  }
+  tabs.onmessage = () => {
+    if (!document.hidden) return;
+    stream?.close();
+    stream = null;
+    resumed = true;
+  };
+  document.addEventListener("visibilitychange", () => document.hidden || open());
+  open();
 }

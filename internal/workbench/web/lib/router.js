@@ -30,7 +30,7 @@ let changed = () => {};
  */
 export function go(view, params, { replace } = {}) {
   const to = href(view, params);
-  if (replace || to === location.hash) history.replaceState(null, "", to);
+  if (replace || to === location.hash) history.replaceState(history.state, "", to);
   else history.pushState(null, "", to);
   changed();
 }
@@ -41,11 +41,18 @@ export function go(view, params, { replace } = {}) {
  */
 export function note(params) {
   const now = route();
-  history.replaceState(null, "", href(now.view, { ...now.params, ...params }));
+  history.replaceState(history.state, "", href(now.view, { ...now.params, ...params }));
+}
+
+/** Goes back, but never out of the page. */
+export function back() {
+  if (history.state !== "first") history.back();
 }
 
 /** @param {() => void} listener Called whenever the place changes. */
 export function startRouter(listener) {
+  const [arrival] = performance.getEntriesByType("navigation");
+  if (arrival instanceof PerformanceNavigationTiming && arrival.type === "navigate") history.replaceState("first", "");
   changed = listener;
   addEventListener("popstate", listener);
 }

@@ -123,12 +123,12 @@ export function limitations(notes) {
 export const toasts = h("div", { class: "toasts", role: "status" });
 
 /**
- * Shows a message for a few seconds.
+ * Shows a message for a few seconds. It takes the place of the last one, unless that told of a failure.
  * @param {Child} message
  * @param {"bad" | ""} [tone]
  */
 export function toast(message, tone = "") {
   const element = h("div", { class: `toast ${tone}` }, message);
-  fill(toasts, [...toasts.children].slice(-2), element);
+  fill(toasts, [...toasts.querySelectorAll(".bad")].slice(-2), element);
   setTimeout(() => element.remove(), tone ? 9000 : 4000);
 }

@@ -7,18 +7,12 @@ import { VirtualList } from "../../lib/list.js";
 import { empty, explain, load } from "../../lib/states.js";
 import { toast } from "../../lib/widgets.js";
 import { bare } from "./addresses.js";
-import { inspect } from "./desk.js";
+import { inspect, ownerOf } from "./desk.js";
 import { referencesTo } from "./references.js";
 import { isVariable } from "./words.js";
 
 /** @import { Desk } from "./desk.js" */
-/** @import { Address, AddressContext, Page, Prototype } from "./results.js" */
-
-/**
- * The function that a place is in, or else the place itself.
- * @param {AddressContext} place
- */
-export const ownerOf = (place) => place.procedure.value ?? { address: place.address, name: place.name.value ?? place.address };
+/** @import { Address, Page, Prototype } from "./results.js" */
 
 /**
  * What the picked word names, or else what the cursor is in.

@@ -18,7 +18,7 @@ const mostEdges = 600;
 
 /** @implements {Panel} */
 export class CallsPanel {
-  #desk;
+  #signal;
   #graph = new Graph("Call graph");
   #title = h("h2", { class: "grow clip mono" });
   #summary = h("span", { class: "count" });
@@ -28,9 +28,12 @@ export class CallsPanel {
   /** @type {Named | null | undefined} */
   #root;
 
-  /** @param {Desk} desk */
-  constructor(desk) {
-    this.#desk = desk;
+  /**
+   * @param {Desk} _desk
+   * @param {AbortSignal} signal
+   */
+  constructor(_desk, signal) {
+    this.#signal = signal;
     this.element = h("div", { class: "pane" },
       h("div", { class: "toolbar" },
         this.#title,
@@ -89,7 +92,7 @@ export class CallsPanel {
       fill(this.#notes, limitations(picture.notes));
       if (!again) this.#graph.frame(boxes[0], 0.5);
       return null;
-    }, { signal: this.#desk.signal, message: "Following calls…" });
+    }, { signal: this.#signal, message: "Following calls…" });
   }
 }
 

@@ -92,6 +92,7 @@ class Side {
 /** @implements {Panel} */
 export class CodePanel {
   #desk;
+  #signal;
   /** @type {Side<SourceLine>} */
   #source;
   /** @type {Side<Instruction> | null} */
@@ -104,10 +105,12 @@ export class CodePanel {
 
   /**
    * @param {Desk} desk
+   * @param {AbortSignal} signal
    * @param {{alone?: boolean}} [options] Alone, it is the pseudocode only.
    */
-  constructor(desk, { alone } = {}) {
+  constructor(desk, signal, { alone } = {}) {
     this.#desk = desk;
+    this.#signal = signal;
     this.#active = this.#source = new Side("Pseudocode", desk, (line, _, index) => [gutter(String(index + 1)), drawWords(line, desk)], (line) => this.#chooseSource(line));
     this.element = this.#source.element;
     if (alone) return;
@@ -148,7 +151,7 @@ export class CodePanel {
     const { address, name } = place.procedure.value;
     this.#entry = address;
     fill(this.#source.title, h("span", { class: "mono" }, visible(name)));
-    const { signal } = this.#desk;
+    const signal = this.#signal;
     const source = this.#source.load(async (signal) => {
       const result = await readPseudocode(address, { signal, retain: !quiet });
       const showStructures = () => dialog({ title: `Structures of ${visible(name)}`, wide: true, body: h("pre", { class: "wrap" }, result.structures) });

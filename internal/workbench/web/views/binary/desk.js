@@ -4,11 +4,11 @@ import { state } from "../../lib/events.js";
 import { go, note, route } from "../../lib/router.js";
 import { report } from "../../lib/states.js";
 
-/** @import { Address, AddressContext, Segment } from "./results.js" */
+/** @import { Address, AddressContext, Named, Segment } from "./results.js" */
 /** @import { Word } from "./words.js" */
 
 /**
- * A main part of the frame, such as the code or the graph.
+ * A main part of the frame, such as the code or the graph. It is made with the desk, and a signal that aborts when it is replaced.
  * @typedef {object} Panel
  * @property {HTMLElement} element
  * @property {(place: AddressContext) => Promise<unknown>} show
@@ -26,7 +26,13 @@ const noteEvery = 350;
  */
 export const inspect = (address, signal) => call("inspect_address_context", { address }, { signal, retain: false });
 
-/** It fires "move" when the address changes, and "pick" when the word does. */
+/**
+ * The function that a place is in, or else the place itself.
+ * @param {AddressContext} place
+ */
+export const ownerOf = (place) => place.procedure.value ?? { address: place.address, name: place.name.value ?? place.address };
+
+/** It fires "move" when the address changes, "pick" when the word does, and "subject" when a panel names what is on show. */
 export class Desk extends EventTarget {
   /** @type {Address} */
   address = state.cursor;
@@ -62,6 +68,12 @@ export class Desk extends EventTarget {
     if (word === this.word) return;
     this.word = word;
     this.dispatchEvent(new Event("pick"));
+  }
+
+  /** @param {Named} subject What the bytes at the cursor are part of. References and names are then about it. */
+  about(subject) {
+    this.pick({ text: subject.name, kind: "global", target: subject.address });
+    this.dispatchEvent(new CustomEvent("subject", { detail: subject }));
   }
 
   /**

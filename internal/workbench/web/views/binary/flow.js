@@ -16,6 +16,7 @@ import { clickWord, drawInstruction, gutter, handleWordKey } from "./words.js";
 /** @implements {Panel} */
 export class FlowPanel {
   #desk;
+  #signal;
   #graph = new Graph("Control-flow graph");
   #title = h("h2", { class: "grow clip mono" });
   #summary = h("span", { class: "count" });
@@ -27,9 +28,13 @@ export class FlowPanel {
   /** @type {Step | undefined} */
   #current;
 
-  /** @param {Desk} desk */
-  constructor(desk) {
+  /**
+   * @param {Desk} desk
+   * @param {AbortSignal} signal
+   */
+  constructor(desk, signal) {
     this.#desk = desk;
+    this.#signal = signal;
     const legend = [["taken", "taken"], ["not-taken", "not taken"], ["jump", "jump"]].map(([kind, label]) => h("span", { class: `edge ${kind} key-line count` }, label));
     this.element = h("div", { class: "pane" },
       h("div", { class: "toolbar" }, this.#title, legend, this.#summary, this.#graph.controls),
@@ -80,7 +85,7 @@ export class FlowPanel {
       if (!again) this.#graph.frame(step?.row);
       else if (step) this.#graph.reveal(step.row);
       return null;
-    }, { signal: this.#desk.signal, message: "Laying out…" });
+    }, { signal: this.#signal, message: "Laying out…" });
   }
 
   /** @param {Instruction[]} lines */

@@ -5,12 +5,13 @@ import { on, state } from "../../lib/events.js";
 import { plural, visible } from "../../lib/format.js";
 import { bindKeys } from "../../lib/keys.js";
 import { menu } from "../../lib/menu.js";
+import { back } from "../../lib/router.js";
 import { failed, load, loading, report } from "../../lib/states.js";
 import { split, toast } from "../../lib/widgets.js";
-import { bookmark, comment, goTo, ownerOf, rename, retype, showReferences } from "./actions.js";
+import { bookmark, comment, goTo, rename, retype, showReferences } from "./actions.js";
 import { CallsPanel } from "./calls.js";
 import { CodePanel } from "./code.js";
-import { Desk, inspect } from "./desk.js";
+import { Desk, inspect, ownerOf } from "./desk.js";
 import { FlowPanel } from "./flow.js";
 import { HexPanel } from "./hex.js";
 import { OverviewPanel } from "./overview.js";
@@ -40,7 +41,7 @@ export class Frame {
   #overview;
   /** @type {Route} */
   #route;
-  /** @type {{kind: string, panel: Panel} | null} */
+  /** @type {{kind: string, panel: Panel, life: AbortController} | null} */
   #shown = null;
   #travel = new AbortController();
   /** @type {Promise<unknown>} */
@@ -59,8 +60,13 @@ export class Frame {
     this.#sidebar = new Sidebar(desk, identity);
     fill(root, this.#map, split("sidebar", 21, this.#sidebar.element, this.#stage));
     desk.addEventListener("pick", () => markWords(this.#stage, desk.word));
-    desk.addEventListener("move", () => this.#shown?.kind === "hex" && this.#sidebar.follow({ address: desk.address, name: desk.address }));
-    on("annotation", ({ changes }, by) => this.#annotated(changes, by), signal);
+    desk.addEventListener("subject", (event) => event instanceof CustomEvent && this.#sidebar.follow(event.detail));
+    on("annotation", ({ changes }, by) => {
+      if (by === "page") desk.pick(null);
+      else toast(announcement(changes, by));
+      this.#refresh();
+    }, signal);
+    on("connection", ({ resumed }) => resumed && (desk.tellServer(), this.#refresh()), signal);
     on("cursor", ({ address }, by) => by !== "page" && address !== desk.address && desk.follow(address), signal);
     on("target", () => state.target?.sha256 === target?.sha256 && desk.tellServer(), signal);
     this.#bindKeys();
@@ -127,19 +133,17 @@ export class Frame {
     const kind = view === "overview" || place.procedure.value ? view : "hex";
     if (this.#shown?.kind !== kind) {
       const Kind = { code: CodePanel, graph: FlowPanel, calls: CallsPanel }[kind] ?? HexPanel;
-      this.#shown = { kind, panel: kind === "overview" ? new OverviewPanel(this.#desk, overview) : new Kind(this.#desk) };
+      this.#shown?.life.abort();
+      const life = new AbortController();
+      const signal = AbortSignal.any([life.signal, this.#desk.signal]);
+      this.#shown = { kind, life, panel: kind === "overview" ? new OverviewPanel(this.#desk, signal, overview) : new Kind(this.#desk, signal) };
     }
     fill(this.#stage, this.#shown.panel.element);
     return this.#shown.panel;
   }
 
-  /**
-   * An agent may make many changes in a burst. One refresh runs at a time, and another follows if it is needed.
-   * @param {Change[]} changes
-   * @param {string} by
-   */
-  async #annotated(changes, by) {
-    if (by !== "page") toast(announcement(changes, by));
+  /** An agent may make many changes in a burst. One refresh runs at a time, and another follows if it is needed. */
+  async #refresh() {
     this.#stale = true;
     if (this.#refreshing) return;
     this.#refreshing = true;
@@ -155,7 +159,6 @@ export class Frame {
           this.#stale = true;
           continue;
         }
-        if (by === "page") desk.pick(null);
         this.#sidebar.follow(ownerOf(place));
         await this.#shown?.panel.refresh(place);
       } catch (error) {
@@ -184,7 +187,7 @@ export class Frame {
     bindKeys("At the cursor", [["← →", "Pick a name in the line"], ["Enter", "Follow it"], ...atCursor], desk.signal);
     bindKeys("Moving", [
       ["g", "Go to an address or a name", () => goTo(desk)],
-      ["Escape", "Back", () => this.#route.view !== "overview" && history.back()],
+      ["Escape", "Back", back],
       ["Space", "Graph or code", () => switchTo(this.#route.view === "graph" || this.#route.view === "calls" ? "code" : "graph")],
       ["a", "Assembly or pseudocode", () => (this.#shown?.panel instanceof CodePanel ? this.#shown.panel.switchSides() : switchTo("code"))],
       ["c", "Call graph", () => switchTo("calls")],

@@ -1,5 +1,5 @@
 // The bytes of a segment, beside what is known of the one at the cursor.
-import { call } from "../../lib/api.js";
+import { ApiError, call } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
 import { plural, size, visible } from "../../lib/format.js";
 import { VirtualList } from "../../lib/list.js";
@@ -7,7 +7,7 @@ import { PagedSource } from "../../lib/paged.js";
 import { empty, load } from "../../lib/states.js";
 import { facts, section, split } from "../../lib/widgets.js";
 import { bare, hex, holds } from "./addresses.js";
-import { inspect } from "./desk.js";
+import { inspect, ownerOf } from "./desk.js";
 import { link } from "./links.js";
 import { gutter } from "./words.js";
 
@@ -30,6 +30,22 @@ async function read(address, length, signal) {
   /** @type {{bytes_hex: string}} */
   const { bytes_hex } = await call("read_bytes", { address, length }, { signal, retain: false });
   return bytesOf(bytes_hex);
+}
+
+/**
+ * Gives null for a byte that only starts as zero when the file is loaded.
+ * @param {Address} address
+ * @param {AbortSignal} signal
+ */
+async function fileOffset(address, signal) {
+  try {
+    /** @type {{file_offset: number}} */
+    const { file_offset } = await call("address_to_file_offset", { address }, { signal, retain: false });
+    return file_offset;
+  } catch (error) {
+    if (error instanceof ApiError && error.code === "invalid_request") return null;
+    throw error;
+  }
 }
 
 /** @param {Segment} segment */
@@ -60,6 +76,7 @@ function rowsOf(segment, signal) {
 /** @implements {Panel} */
 export class HexPanel {
   #desk;
+  #signal;
   #title = h("h2", { class: "grow clip mono" });
   #summary = h("span", { class: "count" });
   #body = h("div", { class: "pane" });
@@ -71,9 +88,13 @@ export class HexPanel {
   /** The string that the cursor is in. */
   #within = { start: 0n, end: 0n };
 
-  /** @param {Desk} desk */
-  constructor(desk) {
+  /**
+   * @param {Desk} desk
+   * @param {AbortSignal} signal
+   */
+  constructor(desk, signal) {
     this.#desk = desk;
+    this.#signal = signal;
     this.element = split("hex", 64,
       [h("div", { class: "toolbar" }, this.#title, this.#summary), this.#body],
       [h("div", { class: "toolbar" }, h("h2", null, "At the cursor")), this.#about]);
@@ -97,7 +118,7 @@ export class HexPanel {
       if (!segment) return;
       fill(this.#summary, `${segment.start} to ${segment.end}, ${segment.permissions}, ${size(segment.length)}`);
       this.#list.element.style.setProperty("--gutter", String(bare(segment.end).length));
-      this.#list.setSource(rowsOf(segment, this.#desk.signal));
+      this.#list.setSource(rowsOf(segment, this.#signal));
     }
     this.#showCursor(true);
   }
@@ -124,6 +145,7 @@ export class HexPanel {
   #move(to) {
     if (!this.#segment) return;
     const [first, last] = [BigInt(this.#segment.start), BigInt(this.#segment.end) - 1n];
+    this.#desk.pick(null);
     this.#desk.move(hex(to < first ? first : to > last ? last : to));
     this.#showCursor(false);
   }
@@ -155,17 +177,18 @@ export class HexPanel {
   }
 
   #describe() {
-    const { address, segments, signal } = this.#desk;
+    const { address, segments } = this.#desk;
     return load(this.#about, async (signal) => {
-      const [place, bytes] = await Promise.all([inspect(address, signal), read(address, 8, signal)]);
+      const [place, bytes, offset] = await Promise.all([inspect(address, signal), read(address, 8, signal), fileOffset(address, signal)]);
       fill(this.#title, visible(place.section ?? this.#segment?.name ?? ""));
       const text = h("div");
       // Strings are known only once the analysis has ended, and the rest does not wait for that.
-      load(text, (signal) => this.#describeString(address, signal), { signal, message: "Looking for a string…" });
+      load(text, (signal) => this.#describeString(place, signal), { signal, message: "Looking for a string…" });
       const [owner, comment] = [place.procedure.value, place.comment.value ?? place.inline_comment.value];
       return [
         facts([
           ["Address", h("code", null, address)],
+          ["In the file", offset === null ? "no" : h("code", null, hex(BigInt(offset)))],
           ["Name", place.name.value && h("code", null, visible(place.name.value))],
           ["Function", owner && link(address, owner.name)],
           ["Comment", comment && h("span", { class: "wrap" }, comment)],
@@ -173,16 +196,19 @@ export class HexPanel {
         section("Little-endian", facts(numbers(bytes, segments))),
         text,
       ];
-    }, { signal, quiet: true });
+    }, { signal: this.#signal, quiet: true });
   }
 
   /**
-   * @param {Address} address
+   * @param {AddressContext} place
    * @param {AbortSignal} signal
    */
-  async #describeString(address, signal) {
+  async #describeString(place, signal) {
+    const { address } = place;
     /** @type {Page<FoundString>} */
     const { items: [found] } = await call("list_strings", { address }, { signal, retain: false });
+    signal.throwIfAborted();
+    this.#desk.about(found && found.address !== address ? { address: found.address, name: found.address } : ownerOf(place));
     if (!found) return null;
     const { encoding, byte_length } = found.string;
     this.#within = { start: BigInt(found.address), end: BigInt(found.address) + BigInt(byte_length) };

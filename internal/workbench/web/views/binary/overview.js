@@ -15,7 +15,7 @@ import { sectionTable } from "./sections.js";
 
 /** @implements {Panel} */
 export class OverviewPanel {
-  #desk;
+  #signal;
   #code;
   #beside = h("div", { class: "pane" });
   #head = h("div", { class: "stack" });
@@ -23,11 +23,12 @@ export class OverviewPanel {
 
   /**
    * @param {Desk} desk
+   * @param {AbortSignal} signal
    * @param {Overview} quick
    */
-  constructor(desk, quick) {
-    this.#desk = desk;
-    this.#code = new CodePanel(desk, { alone: true });
+  constructor(desk, signal, quick) {
+    this.#signal = signal;
+    this.#code = new CodePanel(desk, signal, { alone: true });
     fill(this.#head, describe(quick));
     const page = h("section", { class: "page overview", "aria-label": "Overview" },
       this.#head,
@@ -62,7 +63,7 @@ export class OverviewPanel {
       const { normalized_result: o, limitations: notes } = await invoke("binary_overview", {}, { signal, retain: !quiet });
       fill(this.#head, describe(o), limitations(notes));
       return h("div", { class: "ranks" }, ranking("Largest functions", "Bytes", o.largest_procedures), ranking("Most used functions", "References", o.most_used_procedures));
-    }, { signal: this.#desk.signal, quiet, message: "Analysing the whole program. Functions can be read meanwhile." });
+    }, { signal: this.#signal, quiet, message: "Analysing the whole program. Functions can be read meanwhile." });
   }
 }
 

@@ -12,7 +12,7 @@ import { referencesTo } from "./references.js";
 /** @import { Desk } from "./desk.js" */
 /** @import { Address } from "./results.js" */
 
-/** @typedef {{address?: Address, value?: string, name?: string | null, size?: number, library?: string}} Entry */
+/** @typedef {{address?: Address, value?: string, name?: string | null, size?: number, library?: string, stub?: boolean}} Entry */
 /** @typedef {{title: string, list: string, search?: string, filters: boolean, hint?: string}} Kind */
 
 /** @type {Record<string, Kind>} */
@@ -147,12 +147,12 @@ export class Sidebar {
    * @param {Entry} entry
    * @param {HTMLElement} row
    */
-  #draw({ address, value, name, size, library }, row) {
+  #draw({ address, value, name, size, library, stub }, row) {
     const text = visible(value ?? name ?? "");
     setAttribute(row, "aria-current", address === this.#subject.address || null);
     return [
       h("span", { class: "mono muted" }, address && bare(address)),
-      h("span", { class: "mono grow clip", title: text }, text),
+      h("span", { class: `mono grow clip${stub ? " muted" : ""}`, title: text }, text),
       h("span", { class: "count clip aside", title: size && "Bytes" }, size === undefined ? visible(library ?? "") : count(size)),
     ];
   }
