@@ -35,17 +35,23 @@ type instance struct {
 func startN8N(t *testing.T) *instance {
 	node := conda(t, "nodejs=24")
 	path := "PATH=" + filepath.Join(node, "bin") + string(filepath.ListSeparator) + os.Getenv("PATH")
+	npm := func(dir string, args ...string) {
+		cmd := exec.CommandContext(t.Context(), filepath.Join(node, "bin", "npm"), args...)
+		cmd.Dir, cmd.Env = dir, append(os.Environ(), path, "npm_config_nodedir="+node, "JOBS=2")
+		if out, err := cmd.CombinedOutput(); err != nil {
+			t.Fatalf("%s: %v\n%s", cmd, err, out[max(0, len(out)-8000):])
+		}
+	}
 	dir := installed(t, "n8n-"+n8nVersion, func(dir string) {
 		must(t, os.Mkdir(dir, 0o755))
 		must(t, os.WriteFile(filepath.Join(dir, "package.json"), []byte(`{"private":true,"dependencies":{"n8n":"`+n8nVersion+`"}}`), 0o644))
-		for _, args := range [][]string{{"install", "--ignore-scripts", "--legacy-peer-deps", "--no-audit", "--no-fund"}, {"rebuild", "sqlite3", "isolated-vm"}} {
-			cmd := exec.CommandContext(t.Context(), filepath.Join(node, "bin", "npm"), args...)
-			cmd.Dir, cmd.Env = dir, append(os.Environ(), path, "npm_config_nodedir="+node, "npm_config_build_from_source=sqlite3")
-			if out, err := cmd.CombinedOutput(); err != nil {
-				t.Fatalf("%s: %v\n%s", cmd, err, out[max(0, len(out)-8000):])
-			}
-		}
+		npm(dir, "install", "--ignore-scripts", "--legacy-peer-deps", "--no-audit", "--no-fund", "--prefer-offline")
 	})
+	// The one add-on that comes unbuilt. It is linked to the SQLite that Node brought, and downloads nothing.
+	addOn := filepath.Join(dir, "node_modules", "sqlite3")
+	if _, err := os.Stat(filepath.Join(addOn, "build", "Release", "node_sqlite3.node")); err != nil {
+		npm(addOn, "run", "rebuild", "--", "--sqlite="+node)
+	}
 	port, home := freePort(t), t.TempDir()
 	cmd := exec.Command(filepath.Join(node, "bin", "node"), filepath.Join(dir, "node_modules", "n8n", "bin", "n8n"), "start")
 	cmd.Env = []string{

@@ -108,7 +108,7 @@ func (r *reader) readInput(name string, n *yaml.Node, path string) {
 			"required": r.truth(&in.Required), "default": r.text(&in.Default),
 		})
 	}
-	if in.Type == "string" {
+	if in.Type = strings.ToLower(in.Type); in.Type == "string" {
 		in.Type = Text
 	}
 	if _, hasDefault := r.pod.lines[path+".default"]; in.Required == nil {

@@ -127,6 +127,10 @@ func (f *faults) syntax(language string, err error, text string) {
 	switch indent := lines[line-1][:len(lines[line-1])-len(strings.TrimLeft(lines[line-1], " \t"))]; {
 	case language == "YAML" && strings.Contains(indent, "\t"):
 		hint = "; indent with spaces, not tabs"
+	case strings.HasPrefix(lines[line-1], "```"):
+		hint = "; take the Markdown fence off"
+	case strings.Contains(strings.Join(lines[max(0, line-2):line], ""), "\u00a0"):
+		hint = "; there is a no-break space here or on the line before, where a plain one belongs"
 	case strings.Contains(parts[2], "mapping values are not allowed"):
 		hint = `; check the indentation, and quote text that has ": " in it`
 	case language == "YAML" && strings.Contains(lines[line-1], ": {{"):
