@@ -41,6 +41,8 @@ type client struct {
 	key           string
 	http          *http.Client
 	known         secrets.Redactor
+	// blind says that this version of n8n does not list an execution until it ends.
+	blind bool
 }
 
 // connect reads the settings afresh, so that a secret set since the last call is found.

@@ -135,6 +135,7 @@ func (c *client) executions(ctx context.Context, workflowID string, after uint64
 		if err != nil && (status == "" || tool.AsError(err).Code != tool.InvalidRequest) { // older versions know fewer filters
 			return nil, err
 		}
+		c.blind = c.blind || err != nil
 	}
 	all := slices.SortedFunc(maps.Values(found), func(a, b storedExecution) int {
 		return cmp.Or(cmp.Compare(b.ID.number(), a.ID.number()), cmp.Compare(b.StartedAt, a.StartedAt), cmp.Compare(b.ID, a.ID))

@@ -164,7 +164,13 @@ func (c *client) follow(ctx context.Context, r request, until time.Time, offset 
 	for looks := 0; ; looks++ {
 		if err := s.look(ctx, c); err != nil {
 			return status, err
-		} else if s.ours != nil || !s.pending && time.Now().After(settled) || !pace(ctx, looks, until) {
+		}
+		end := settled
+		if (s.pending || c.blind) && until.After(end) {
+			end = until
+		}
+		// One look can miss an execution that passes from one list to another.
+		if s.ours != nil || !pace(ctx, looks, end) && looks > 0 {
 			break
 		}
 	}

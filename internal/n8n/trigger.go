@@ -10,7 +10,6 @@ import (
 	"net/url"
 	"strings"
 	"sync/atomic"
-	"time"
 	"unicode/utf8"
 
 	"github.com/go-json-experiment/json/jsontext"
@@ -181,8 +180,6 @@ func (c *client) trigger(ctx context.Context, in TriggerArguments) (Status, erro
 		limitations = []string{fmt.Sprintf("The webhook's reply did not come (%s). The request was sent, and has not been repeated.", c.known.Text(err.Error()))}
 	case r.status == http.StatusNotFound && strings.Contains(rpc.Text(r.body, "message"), "not registered"):
 		return Status{}, tool.Errorf(tool.CapabilityUnavailable, "Unpublish the workflow and publish it again, or set REA_N8N_WEBHOOK_URL.", "the workflow was not started: its webhook is inactive (%s)", r.complaint())
-	case r.status >= http.StatusMultipleChoices:
-		until = maxTime(until, time.Now().Add(time.Second)) // to tell the workflow's own reply from a refusal
 	}
 	status, followErr := c.follow(ctx, ours, until, 0)
 	if followErr != nil {
@@ -197,13 +194,6 @@ func (c *client) trigger(ctx context.Context, in TriggerArguments) (Status, erro
 		return status, c.refusal(r, status)
 	}
 	return status, nil
-}
-
-func maxTime(a, b time.Time) time.Time {
-	if a.After(b) {
-		return a
-	}
-	return b
 }
 
 func (c *client) refusal(r *reply, status Status) error {

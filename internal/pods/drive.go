@@ -125,7 +125,11 @@ func (d *drive) note(ctx context.Context, o outcome) string {
 	case ctx.Err() != nil:
 		m.Status = Interrupted
 	default:
-		m.Status, m.Error = Failed, d.model.Redact(d.host.Redact(tool.AsError(o.err).Message))
+		why := o.err.Error()
+		if failure, ok := errors.AsType[*tool.Error](o.err); ok {
+			why += ". " + failure.Remediation.Action
+		}
+		m.Status, m.Error = Failed, d.model.Redact(d.host.Redact(why))
 	}
 	return strings.TrimSuffix(fmt.Sprintf("%s: %s: %s", m.Name, m.Status, m.Error), ": ")
 }

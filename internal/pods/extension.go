@@ -9,7 +9,6 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"rea/internal/bridge/wire"
 	"rea/internal/host"
 	"rea/internal/host/offer"
 	"rea/internal/pods/podfile"
@@ -55,22 +54,6 @@ type RunArguments struct {
 	PodID  string                    `json:"podId" min:"1" doc:"An id from rea_list_pods, or the path of a YAML or JSON file."`
 	Inputs map[string]jsontext.Value `json:"inputs,omitzero" doc:"The text of each input, by its name."`
 	Async  bool                      `json:"async,omitzero" doc:"Return at once, and follow the run with rea_get_pod_run."`
-}
-
-// texts takes a number or a truth value as it is written.
-func (in RunArguments) texts() (map[string]string, error) {
-	texts := map[string]string{}
-	for name, value := range in.Inputs {
-		switch value.Kind() {
-		case '"':
-			texts[name] = wire.Text(value)
-		case '{', '[':
-			return nil, tool.BadArgument("inputs", "Give it as a string.", "the input %.80q is not text", name)
-		case '0', 't', 'f':
-			texts[name] = string(value)
-		}
-	}
-	return texts, nil
 }
 
 // ResumeArguments are those of rea_resume_pod_run.

@@ -48,6 +48,7 @@ type Run struct {
 	PodID     string            `json:"podId"`
 	Status    Status            `json:"status" enum:"running,completed,failed,cancelled,interrupted" doc:"One that has stopped short can be resumed."`
 	Inputs    map[string]string `json:"inputs"`
+	Digests   map[string]string `json:"sha256,omitempty" doc:"Of each input that is a file."`
 	ParentID  string            `json:"parentRunId,omitzero" doc:"The run whose agent began this one."`
 	CreatedAt time.Time         `json:"createdAt"`
 	UpdatedAt time.Time         `json:"updatedAt"`

@@ -14,7 +14,6 @@ import (
 	"rea/internal/agent"
 	"rea/internal/host"
 	"rea/internal/host/config"
-	"rea/internal/host/confine"
 	"rea/internal/host/offer"
 	"rea/internal/model"
 	"rea/internal/pods/podfile"
@@ -97,17 +96,6 @@ func (r *runner) prepare(ctx context.Context, caller *host.Session, p *podfile.P
 	return d, err
 }
 
-// checkScope keeps an agent from widening its scope through a pod. The host has asked about each
-// input that it could tell for a path outside the scope; this refuses one that it could not.
-func checkScope(caller *host.Session, p *podfile.Pod, inputs map[string]string) error {
-	for _, given := range p.Paths(inputs) {
-		if scope := caller.Scope(); scope != nil && !scope.Holds(given) && !confine.LooksLikePath(given, []string{""}) {
-			return tool.BadArgument("inputs", "Give an absolute path, so that the user can be asked.", "%.300q is not among the files and folders that the user named", given)
-		}
-	}
-	return nil
-}
-
 func (r *runner) start(ctx context.Context, caller *host.Session, in RunArguments) (*Run, error) {
 	p, err := Library{caller.Host().Store()}.Find(ctx, in.PodID)
 	if err != nil {
@@ -124,7 +112,7 @@ func (r *runner) start(ctx context.Context, caller *host.Session, in RunArgument
 	if err != nil {
 		return nil, err
 	}
-	d.run = &Run{ID: agent.NewID(), PodID: p.ID, Status: Running, Inputs: d.inputs, CreatedAt: now(), UpdatedAt: now()}
+	d.run = &Run{ID: agent.NewID(), PodID: p.ID, Status: Running, Inputs: d.inputs, Digests: digests(ctx, d.pod, d.inputs), CreatedAt: now(), UpdatedAt: now()}
 	if d.parent != nil {
 		if id := d.unfinishedTwin(ctx); id != "" {
 			return r.resume(ctx, caller, ResumeArguments{RunID: id})
@@ -150,7 +138,7 @@ func (r *runner) start(ctx context.Context, caller *host.Session, in RunArgument
 func (d *drive) unfinishedTwin(ctx context.Context) string {
 	ids, _ := d.history.ids(ctx, "parent = ? AND source = ?", d.parent.run.ID, d.pod.Source) // with none, it begins anew
 	for _, id := range ids {
-		if earlier, err := d.history.get(ctx, id); err == nil && earlier.Status == Interrupted && maps.Equal(earlier.Inputs, d.inputs) {
+		if earlier, err := d.history.get(ctx, id); err == nil && earlier.Status == Interrupted && maps.Equal(earlier.Inputs, d.inputs) && maps.Equal(earlier.Digests, d.run.Digests) {
 			return id
 		}
 	}
@@ -170,6 +158,9 @@ func (r *runner) resume(ctx context.Context, caller *host.Session, in ResumeArgu
 	p, err := podfile.Read("the pod of the run "+run.ID, strings.NewReader(source))
 	if err == nil {
 		d, err = r.prepare(ctx, caller, p, run.Inputs)
+	}
+	if err == nil {
+		err = checkUnchanged(ctx, p, run)
 	}
 	if err != nil {
 		release(lock, false)

@@ -108,6 +108,11 @@ func TestAFailedAgentSkipsThoseThatNeedItUntilItIsResumed(t *testing.T) {
 	run := u.run(1, args[1:]...)
 	u.expect(run, "failed: scout=completed reader=failed writer=skipped")
 	u.Contains(run.Error, "reader", "out of order")
+	binary := run.Inputs["binary"]
+	u.Must(os.Rename(binary, binary+".kept"))
+	u.Must(os.WriteFile(binary, []byte("another build"), 0o600))
+	u.Contains(u.Rea(1, "pods", "resume", run.ID), "has changed since")
+	u.Must(os.Rename(binary+".kept", binary))
 	u.finishes(run.ID)
 }
 

@@ -93,6 +93,24 @@ func TestARunningExecutionIsFollowedAndItsOutputIsPaged(t *testing.T) {
 	s.Contains(s.Rea(1, "workflows", "status", "1", "--workflow", "other"), "is of the workflow post")
 }
 
+func TestAVersionThatListsNoRunningExecutionIsWaitedFor(t *testing.T) {
+	s := start(t, func(s *standIn) {
+		var request object
+		looks := 0
+		s.onHook = func(_ http.ResponseWriter, given object) { request = given }
+		s.onAPI = func(w http.ResponseWriter, r *http.Request) bool {
+			if r.URL.Query().Get("status") != "running" {
+				return false
+			} else if looks++; looks == 9 { // later than a newer version is given
+				s.execute("success", request, "at last")
+			}
+			w.WriteHeader(http.StatusBadRequest)
+			return true
+		}
+	})
+	s.Contains(s.Rea(0, "workflows", "trigger", "post", "--wait", "3m"), "at last")
+}
+
 func TestAWebhookThatHangsUpIsNotCalledAgain(t *testing.T) {
 	s := start(t, func(s *standIn) {
 		s.workflows = []object{workflow("post", true, hook("Webhook", object{"path": "get"}))}

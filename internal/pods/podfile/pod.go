@@ -117,7 +117,11 @@ func (f *faults) refusal(remedy string) error {
 	slices.SortStableFunc(f.found, func(a, b Fault) int { return cmp.Compare(a.Line, b.Line) })
 	var parts []string
 	for _, fault := range f.found[:min(len(f.found), maxFaults)] {
-		parts = append(parts, fmt.Sprintf("line %d: %s", fault.Line, fault.Message))
+		place := fmt.Sprint("line ", fault.Line)
+		if f.pod.Origin == fromParts && fault.Path != "" { // its author has seen no lines
+			place += " (" + fault.Path + ")"
+		}
+		parts = append(parts, place+": "+fault.Message)
 	}
 	if len(f.found) > maxFaults {
 		parts = append(parts, "and more")

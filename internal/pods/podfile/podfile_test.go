@@ -126,6 +126,14 @@ func TestAPatternWithNoServerMeansReasOwnTools(t *testing.T) {
 	}
 }
 
+func TestAPodMadeFromPartsKeepsItsText(t *testing.T) {
+	for _, text := range []string{"plain", "\tone\ntwo", "\n one\n\n", "a\r\nb", "a\u2028b\n\u0085c", "null", "\x1b[0m\x7f", "- a: #b"} {
+		if p, err := New("p", "", []Agent{{Name: "a", Instructions: text}}, Config{}); err != nil || p.Agents[0].Instructions != text {
+			t.Errorf("%q gave %+v, %v", text, p, err)
+		}
+	}
+}
+
 func TestAnInputIsNotReadAsATemplate(t *testing.T) {
 	if got := Fill(`{{a}} \{{a}} {{ b }} {{1,2}}`, map[string]string{"a": "{{b}} $1", "b": "B"}); got != "{{b}} $1 {{a}} B {{1,2}}" {
 		t.Error(got)

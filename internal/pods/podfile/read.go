@@ -5,10 +5,13 @@ import (
 	"fmt"
 	"io"
 	"maps"
+	"reflect"
 	"slices"
 	"strconv"
 	"strings"
 
+	"github.com/go-json-experiment/json"
+	"github.com/go-json-experiment/json/jsontext"
 	"go.yaml.in/yaml/v3"
 
 	"rea/internal/files"
@@ -45,22 +48,32 @@ func Read(origin string, from io.Reader) (_ *Pod, err error) {
 	return p, nil
 }
 
+// fromParts is the origin of a pod that [New] made.
+const fromParts = "the pod"
+
 // New makes a pod from its parts, by way of the file that it would be.
 func New(name, description string, agents []Agent, config Config) (*Pod, error) {
-	var text bytes.Buffer
-	encoder := yaml.NewEncoder(&text)
-	encoder.SetIndent(2)
-	err := encoder.Encode(struct {
-		Version     int
-		Name        string
-		Description string `yaml:",omitempty"`
-		Config      `yaml:",inline"`
-		Agents      []Agent
-	}{Version, name, description, config, agents})
+	file := struct {
+		Version     int    `json:"version"`
+		Name        string `json:"name"`
+		Description string `json:"description" yaml:",omitempty"`
+		Config      `json:",embed" yaml:",inline"`
+		Agents      []Agent `json:"agents"`
+	}{Version, name, description, config, agents}
+	exact, err := json.Marshal(file, jsontext.WithIndent("  "))
 	if err != nil {
 		return nil, err
 	}
-	return Read("the pod", &text)
+	want, wantErr := Read(fromParts, bytes.NewReader(exact))
+	// YAML is easier to read and to edit, but its encoder spoils some text, such as that which begins with a tab.
+	var text bytes.Buffer
+	encoder := yaml.NewEncoder(&text)
+	if encoder.SetIndent(2); wantErr == nil && encoder.Encode(file) == nil {
+		if got, err := Read(fromParts, &text); err == nil && reflect.DeepEqual([]any{got.Name, got.Description, got.Config, got.Agents}, []any{want.Name, want.Description, want.Config, want.Agents}) {
+			return got, nil
+		}
+	}
+	return want, wantErr
 }
 
 // reader fills a pod from a tree of either syntax, and notes the line of each value.
