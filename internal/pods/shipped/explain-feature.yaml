@@ -26,7 +26,7 @@ agents:
       searches that found nothing.
 
   - name: by-api
-    tools: [binary_overview, search_procedures, xrefs, procedure_callers, inspect_managed_members, analyze_javascript_application, trace_application_feature]
+    tools: [binary_overview, list_imports, search_procedures, xrefs, procedure_callers, inspect_managed_members, analyze_javascript_application, trace_application_feature]
     instructions: |
       Find the code behind this feature from what it has to do: {{feature}}
       Another agent follows its strings, so leave those. Work out which system or library calls it

@@ -16,7 +16,7 @@ inputs:
 
 agents:
   - name: surface
-    tools: [open_binary, binary_overview, inspect_artifact, compare_artifacts]
+    tools: [open_binary, binary_overview, list_imports, inspect_artifact, compare_artifacts]
     instructions: |
       Compare the two versions from outside, without reading code.
       For two binaries, open each in turn and take its binary_overview and imports. Report what differs:

@@ -27,7 +27,7 @@ agents:
 
   - name: capabilities
     open: binary
-    tools: [binary_overview, search_procedures, xrefs, trace_native_values, procedure_pseudo_code]
+    tools: [binary_overview, list_imports, search_procedures, xrefs, trace_native_values, procedure_pseudo_code]
     instructions: |
       Find what this program can do to the machine that runs it.
       Begin with the notable imports in binary_overview. In a static, Go or Rust binary, search
