@@ -210,7 +210,7 @@ func inFlags(cmd *cobra.Command, remedy string) string {
 		"as raw-binary, with its architecture and entry_point", "with "+raw,
 		"A raw-binary needs architecture and entry_point, and may have base_address", "--raw needs --arch, and may have --base and --entry",
 		"search_procedures or list_names", "`rea functions` or `rea layout`",
-		"Use xrefs to see what refers to it, or read_data", "Use `rea xrefs` to see what refers to it, or `rea data`",
+		"Use xrefs to see what refers to it, or read_data or read_bytes", "Use `rea xrefs` to see what refers to it, or `rea data`",
 		"list_segments gives", "`rea layout` gives",
 		define.MatchTheSchema, "Run '"+cmd.CommandPath()+" --help' for more.",
 	).Replace(remedy)

@@ -41,6 +41,8 @@ func TestCompactReplies(t *testing.T) {
 	parent := Get[view.Result](compact, "analyze_function", main).ParentEvidenceID
 	equal(t, "the record behind a summary", parent, full.Call("analyze_function", main).Record.ID)
 
+	equal(t, "the bundle is compact", len(compact.Call("get_evidence_bundle", nil).JSON) < tool.ReplyBytes, true)
+
 	equal(t, "asked for whole", compact.Call("analyze_function", Args{"procedure": "main", "detail": "complete"}).Record.ID, parent)
 	for _, name := range []string{"procedure_pseudo_code", "procedure_assembly", "read_function_instructions", "analyze_function"} {
 		equal(t, "a small "+name, compact.Call(name, Args{"procedure": "brief"}).Record.ID, full.Call(name, Args{"procedure": "brief"}).Record.ID)

@@ -20,6 +20,8 @@ struct command commands[] = {{"start", start, -7, 1, 5, 0.5, "abc"}, {"", 0, 300
 struct flag { long length; const char *name; } verbose = {7, "verbose output"};
 struct flag *chosen = &verbose;
 int level = 6;
+#define TEN(text) text text text text text text text text text text
+const char *verse = TEN(TEN("lala"));
 char zeros[1 << 20];
 __attribute__((noinline)) int current(void) { return level; }
 __attribute__((noinline)) long length(void) { return chosen->length; }
@@ -50,6 +52,8 @@ func TestDataIsReadAsItsType(t *testing.T) {
 			nested := c.Call("read_data", Args{"address": "zeros", "type": "struct { int n[200000]; }"})
 			holds(t, "a long value", fmt.Sprint(nested.Record.Limitations), "cut short")
 			equal(t, "small replies", max(len(zeros.JSON), len(nested.JSON)) < tool.ReplyBytes, true)
+			equal(t, "the longest page", len(Get[native.Data](c, "read_data", Args{"address": "zeros", "type": "unsigned char[70000]", "limit": 70000}).Items), 65536)
+			equal(t, "a long string", values(c, "verse", "char *"), `"`+strings.Repeat("la", 100)+`"…`)
 			for _, bad := range []string{"void", "struct unheard", "int[", "struct { char all[100000000]; }"} {
 				c.Fail(tool.InvalidRequest, "read_data", Args{"address": "level", "type": bad})
 			}

@@ -151,7 +151,7 @@ func (b *binary) function(argument, text string) (*program.Function, error) {
 	}
 	fn, err := b.Engine.Function(b.ctx, addr)
 	if errors.Is(err, program.ErrNoFunction) {
-		return nil, tool.BadArgument(argument, "Use xrefs to see what refers to it, or read_data to read it.", "%s is not in a function", b.place(addr))
+		return nil, tool.BadArgument(argument, "Use xrefs to see what refers to it, or read_data or read_bytes to read it.", "%s is not in a function", b.place(addr))
 	}
 	if err == nil {
 		b.call.Limits(fn.Limitations...)

@@ -35,7 +35,7 @@ type Datum struct {
 
 func readData() *define.Tool {
 	return define.Evidence(tool.Spec{
-		Name: "read_data", Needs: tool.NeedsCode, Core: true,
+		Name: "read_data", Needs: tool.NeedsCode,
 		Description: "Read a variable or a table as the program starts with it: numbers, strings, structures, and pointers with what they lead to. It takes the names in pseudocode, such as g_4010.",
 	}, onBinary(func(b *binary, in DataArguments) (*Data, error) {
 		a, err := b.analysis()
@@ -90,6 +90,9 @@ func (b *binary) dataType(reader *data.Reader, addr uint64, text string) (*ctype
 	t, err := b.declared().ParseType(text)
 	if err != nil {
 		return nil, tool.BadArgument("type", remedy, "type: %v", err)
+	}
+	if b.Image.PointerSize < 4 {
+		b.call.Limit("types have the sizes of a 64-bit Unix; for this program write short for an int or a pointer")
 	}
 	if t.Size() == 0 {
 		return nil, tool.BadArgument("type", remedy, "the size of %s is not known", t)

@@ -82,7 +82,7 @@ func getEvidenceBundle() *define.Tool {
 		Description: "Return all retained Evidence as one bundle, or with detail summary list the records' ids and subjects. To keep a bundle, use export_evidence_bundle.",
 	}, func(_ context.Context, call *define.Call, in BundleArguments) (BundleResult, error) {
 		ledger := &call.Session.Ledger
-		if in.Detail == "summary" {
+		if in.Detail == "summary" || call.Compact && ledger.Bytes() > tool.DefaultPageBytes {
 			summary, err := summarize(ledger, in)
 			return BundleResult{BundleSummary: summary}, err
 		}

@@ -15,7 +15,9 @@ const (
 
 func (r *Reader) model() ctype.Model { return ctype.ModelOf(r.Image.PointerSize, false) }
 
-func (r *Reader) word() *ctype.Type { return r.model().PointerTo(ctype.VoidType()) }
+func (r *Reader) word() *ctype.Type {
+	return &ctype.Type{Kind: ctype.Pointer, Elem: ctype.VoidType(), Bytes: int64(r.Image.PointerSize)}
+}
 
 // sizeAt returns the size of the symbol at addr, or else all that is loaded from there up to the next symbol.
 func (r *Reader) sizeAt(addr uint64) uint64 {
