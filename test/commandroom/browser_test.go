@@ -62,12 +62,12 @@ func withFlags(t *testing.T, flags ...string) {
 
 // call runs a command in a session, or in the browser itself.
 func call[P, R any](b *browser, id target.SessionID, command cdp.Command[P, R], params P) R {
-	b.user.t.Helper()
+	b.t.Helper()
 	session := b.Session
 	session.ID = id
-	result, err := devtools.Call(b.user.t.Context(), session, command, params)
+	result, err := devtools.Call(b.t.Context(), session, command, params)
 	if err != nil {
-		b.user.t.Fatal(command.Method, err)
+		b.t.Fatal(command.Method, err)
 	}
 	return result
 }
@@ -91,19 +91,19 @@ func (b *browser) toOptions() *browser { return b.to(b.options) }
 
 // visit goes to a page in the web's tab, and waits for its heading.
 func (b *browser) visit(url, heading string) {
-	b.user.t.Helper()
+	b.t.Helper()
 	b.to(b.web).Visit(url)
 	b.See("h1", heading)
 }
 
 func (b *browser) enterCode(code string) {
-	b.user.t.Helper()
+	b.t.Helper()
 	b.toOptions().Fill("#code", code)
 	b.Click("#pair", "")
 }
 
 func (b *browser) allow(site string) {
-	b.user.t.Helper()
+	b.t.Helper()
 	b.toOptions().Fill("#address", site)
 	b.Click("#add", "")
 	b.See("#sites li", site)
@@ -112,7 +112,7 @@ func (b *browser) allow(site string) {
 
 // shows waits for the toolbar's badge on the web's tab, and the sign in its page.
 func (b *browser) shows(badge string) {
-	b.user.t.Helper()
+	b.t.Helper()
 	url := rig.Eval[string](b.to(b.web).Page, `() => location.href`)
 	b.Wait(`(on) => on === (document.querySelector("rea-command-room") !== null)`, badge == "ON")
 	b.toOptions().Wait(`async (url, badge) => {
@@ -133,11 +133,11 @@ func (u *user) lines() (lines []string) {
 
 // recorded waits for a record. Those before it have then come too, since they are sent in order.
 func (b *browser) recorded(line string) []string {
-	b.user.t.Helper()
+	b.t.Helper()
 	var lines []string
 	defer func() {
-		if b.user.t.Failed() {
-			b.user.t.Logf("the records:\n%s", strings.Join(lines, "\n"))
+		if b.t.Failed() {
+			b.t.Logf("the records:\n%s", strings.Join(lines, "\n"))
 		}
 	}()
 	b.Until("the record "+line, func() bool {

@@ -21,7 +21,7 @@ import (
 
 // popup clicks the extension's icon in the toolbar, above the tab that shows url.
 func (b *browser) popup(url string) {
-	b.user.t.Helper()
+	b.t.Helper()
 	find := func(kind string, match func(*target.Info) bool) (id target.ID) {
 		b.Until("a "+kind, func() bool {
 			all := call(b, "", target.GetTargets, target.GetTargetsParams{Filter: target.Filter{{Type: kind}}}).TargetInfos
