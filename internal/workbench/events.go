@@ -2,6 +2,7 @@ package workbench
 
 import (
 	"fmt"
+	"math"
 	"net/http"
 	"strconv"
 	"sync"
@@ -69,9 +70,9 @@ func (b *Workbench) streamEvents(w http.ResponseWriter, r *http.Request) {
 	if httpguard.StartEvents(w) != nil {
 		return
 	}
-	seen, _ := strconv.ParseUint(r.Header.Get("Last-Event-ID"), 10, 64)
-	if r.Header.Get("Last-Event-ID") == "" {
-		seen = ^uint64(0) // a new client has missed nothing
+	seen, err := strconv.ParseUint(r.Header.Get("Last-Event-ID"), 10, 64)
+	if err != nil {
+		seen = math.MaxUint64 // a new client needs only the state
 	}
 	quiet := time.NewTicker(httpguard.KeepAlive)
 	defer quiet.Stop()

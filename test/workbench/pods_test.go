@@ -53,7 +53,7 @@ func TestAPodRunsAfterConsentIsCancelledAndResumes(t *testing.T) {
 	p.See("main h1", "search_strings")
 	p.See(".text-lines .row", `"hello"`)
 	p.Back()
-	p.Click(".agent a", "Steps")
+	p.Click(".agent:last-child a", "Steps")
 	p.See(".step", "search_strings")
 	p.Back()
 	p.Click("main h1 a", "triage-binary")

@@ -219,12 +219,10 @@ function member(entry, path, evidence) {
   return { element, offer };
 }
 
-const hexShown = 16 << 10;
-
 /** @param {Preview} file */
 function contentOf({ path, text, bytes, size: whole }) {
   if (whole === 0) return empty("This file is empty");
-  const shown = text === null ? Math.min(hexShown, bytes.length) : bytes.length;
+  const shown = bytes.length;
   const cut = shown < whole && h("div", { class: "toolbar muted" }, `The first ${size(shown)} of ${size(whole)}`);
   if (text !== null) return [cut, listing("Content", text.split("\n"), languageOf(path)).element];
   const rows = Array.from({ length: Math.ceil(shown / 16) }, (_, i) => {

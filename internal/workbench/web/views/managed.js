@@ -61,7 +61,8 @@ export function mountManaged(root, { target, params, signal }) {
         label: "Types and members", source, onSelect: (member) => go("managed", routeTo(member)),
         render(member) {
           const cut = member.kind === "type" ? member.name.lastIndexOf(".", member.name.search(/[<\/]|$/)) : -1;
-          return [clipped(member.name.slice(cut + 1), "name"), clipped(member.declaring_type ?? member.name.slice(0, Math.max(0, cut)), "muted small grow"), text && badge(member.kind)];
+          const parameters = member.kind === "method" ? member.signature.slice(member.signature.indexOf("(")) : "";
+          return [clipped(member.name.slice(cut + 1), "name"), clipped(`${member.declaring_type ?? member.name.slice(0, Math.max(0, cut))} ${parameters}`, "muted small grow"), text && badge(member.kind)];
         },
       });
       return [list.element, h("div", { class: "toolbar muted" }, plural(source.length, text ? "match" : "type", text ? "matches" : "types"))];
@@ -81,6 +82,13 @@ const routeTo = (member) => (member.kind === "method" ? { method: member.token }
 
 /** @param {Use} use */
 const methodLink = ({ token, name }) => (token.startsWith("0x06") ? h("a", { href: href("managed", { method: token }) }, visible(name)) : visible(name));
+
+/** @param {Member} method */
+function signatureOf({ token, name, signature }) {
+  const at = Math.max(signature.indexOf(` ${name}(`), signature.indexOf(` ${name}<`)) + 1;
+  if (!at) return methodLink({ token, name: signature });
+  return [h("span", { class: "muted" }, visible(signature.slice(0, at))), methodLink({ token, name }), visible(signature.slice(at + name.length))];
+}
 
 /**
  * @param {string} title
@@ -136,7 +144,7 @@ async function typePage(path, name, signal) {
   /** @param {Member} member */
   const line = (member) => [
     member.attributes?.map((attribute) => h("div", { class: "muted" }, `[${visible(attribute)}]`)),
-    member.kind === "method" ? methodLink({ token: member.token, name: member.signature }) : visible(member.signature),
+    member.kind === "method" ? signatureOf(member) : visible(member.signature),
     member.value !== undefined && h("span", { class: "syntax-string" }, ` = ${visible(member.value)}`),
   ];
   const kinds = { field: "Fields", property: "Properties", event: "Events", method: "Methods" };

@@ -27,7 +27,7 @@ export function mountWorkflows(root, { params, signal }) {
     try {
       ({ workflows } = await resource("rea://workflows", signal));
     } catch (error) {
-      if (error instanceof ApiError && error.code === "configuration_invalid") return empty(error.message, `${error.remedy} Then start rea ui again.`);
+      if (error instanceof ApiError && error.code === "configuration_invalid") return empty(error.message.replace(/^no /, "No "), `${error.remedy} Then start rea ui again.`);
       throw error;
     }
     if (!workflows.length) return empty("n8n has no workflows", "Make one there that starts with a Webhook node, and activate it.");

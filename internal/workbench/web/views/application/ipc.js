@@ -1,6 +1,6 @@
 // Each IPC channel from end to end: who calls the API, what sends, and what handles.
 import { fill, h } from "../../lib/dom.js";
-import { baseName, count, plural, visible } from "../../lib/format.js";
+import { count, plural, visible } from "../../lib/format.js";
 import { href } from "../../lib/router.js";
 import { empty } from "../../lib/states.js";
 import { badge, limitations } from "../../lib/widgets.js";
@@ -48,7 +48,7 @@ export function mountIPC(root, context) {
 function stops(findings, otherwise) {
   if (!findings.length) return otherwise;
   const stop = (/** @type {Finding} */ { label, detail, at }) =>
-    sourceLink(at, [h("span", { class: "mono clip" }, visible(label)), h("span", { class: "muted small clip" }, visible([detail, at && baseName(at)].filter(Boolean).join(" · ")))]);
+    sourceLink(at, [h("span", { class: "mono clip" }, visible(label)), h("span", { class: "muted small clip" }, visible([detail, at?.startsWith(label) ? `at ${at.slice(label.length + 1)}` : at].filter(Boolean).join(" · ")))]);
   return h("div", { class: "stops" }, findings.slice(0, mostStops).map(stop), findings.length > mostStops && h("span", { class: "muted" }, `and ${findings.length - mostStops} more`));
 }
 

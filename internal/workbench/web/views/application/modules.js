@@ -45,7 +45,7 @@ export function mountModules(root, context) {
     let filtered = false;
     const tree = new Tree({
       label: "Modules", roots: whole.roots, children: (node) => node.children,
-      expanded: (node) => filtered || (modules.length < 200 && !node.item && !node.path.startsWith("Original sources")),
+      expanded: (node) => filtered || (node.parent?.children ?? whole.roots).length === 1 || (modules.length < 200 && !node.item && !node.path.startsWith("Original sources")),
       render: ({ name, item }) => [
         clipped(item?.source_name ? `${name} ${item.source_name}` : name, "grow"),
         item?.role && badge(item.role, "accent"),

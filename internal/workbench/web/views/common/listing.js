@@ -56,6 +56,8 @@ function markDifference(cell, otherLine, language) {
   let [start, tail] = [0, 0];
   while (start < shared && own[start] === other[start]) start++;
   while (tail < shared - start && own.at(-1 - tail) === other.at(-1 - tail)) tail++;
+  while (start > 0 && /\w/.test(own[start - 1])) start--; // whole words read better
+  while (tail > 0 && /\w/.test(own[own.length - tail])) tail--;
   const texts = [...cell.childNodes].map((node) => /** @type {Text} */ (node.firstChild ?? node));
   let at = 0;
   for (const text of texts) {

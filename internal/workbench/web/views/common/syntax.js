@@ -4,7 +4,7 @@ import { visible } from "../../lib/format.js";
 
 /** @typedef {"c" | "javascript" | "json" | "il" | "text"} Language */
 
-const comment = String.raw`(?<comment>//.*|/\*.*?(?:\*/|$))`;
+const comment = String.raw`(?<comment>^\s*\*(?:[ /].*)?$|//.*|/\*.*?(?:\*/|$))`;
 const string = String.raw`(?<string>"(?:\\.|[^"\\])*"|'(?:\\.|[^'\\])*'|\x60(?:\\.|[^\x60\\])*\x60)`;
 const quoted = String.raw`(?<string>"(?:\\.|[^"\\])*")`;
 const number = String.raw`(?<number>(?<![\w$\x60])(?:0x[\da-fA-F]+|\d+(?:\.\d+)?)\b)`;

@@ -109,8 +109,14 @@ async function ofRecords(tool, [left, right], collection, changeOf, signal) {
  * @property {{node_id: string, location?: Place}} [left]
  * @property {{node_id: string, location?: Place}} [right]
  * @property {{name: string, left: string, right: string}[]} [properties]
- * @property {{literals_added?: string[], literals_removed?: string[]}[]} [functions]
+ * @property {{left?: Place, right?: Place, literals_added?: string[], literals_removed?: string[]}[]} [functions]
  */
+
+const mostLines = 5000;
+const mostFunctions = 8;
+
+/** @param {Place | undefined} place */
+const placeText = (place) => place && `${place.path}:${place.line}:${place.column}`;
 
 /** @type {Compare} */
 async function application(left, right, signal) {
@@ -118,11 +124,26 @@ async function application(left, right, signal) {
   return ofRecords("compare_application_versions", apps.map((app) => app.id), "items", (/** @type {Item} */ item) => ({
     status: item.status, label: item.label, note: item.kind.replace(/^javascript-/, ""),
     async show(signal) {
+      /**
+       * @param {(string | undefined)[]} modules What to read on each side.
+       * @param {(Place | undefined)[]} places
+       */
+      async function both(modules, places) {
+        const pages = await Promise.all(modules.map((module, i) => module && /** @type {Promise<{text: string, next_offset: number | null}>} */ (call("read_javascript_source",
+          { application: retained(apps[i].id), integrity_policy: "record-and-continue", module, offset: 0, limit: mostLines }, { signal, retain: false }))));
+        const [before, after] = pages.map((page) => (page ? page.text : ""));
+        const [from, to] = places.map((place) => visible(placeText(place) ?? "absent"));
+        return { cut: pages.some((page) => page && page.next_offset), draw: () => diffOf([before, after], "javascript", [from, to], signal) };
+      }
       const sides = [item.left, item.right];
-      const replies = await Promise.all(sides.map((side, i) => side?.location && /** @type {Promise<Evidence<{text: string, next_offset: number | null}>>} */ (invoke("read_javascript_source",
-        { application: retained(apps[i].id), integrity_policy: "record-and-continue", module: side.node_id, offset: 0, limit: 20_000 }, { signal, retain: false }))));
-      const [before, after] = replies.map((reply) => reply?.normalized_result.text ?? "");
-      const [from, to] = sides.map((side) => (side?.location ? visible(`${side.location.path}:${side.location.line}:${side.location.column}`) : "absent"));
+      const whole = await both(sides.map((side) => side?.location && side.node_id), sides.map((side) => side?.location));
+      // A bundle is too long to compare whole, so its changed functions are compared one by one.
+      const changed = whole.cut ? (item.functions ?? []) : [];
+      const parts = changed.length ? await Promise.all(changed.slice(0, mostFunctions).map((f) => both([f.left, f.right].map(placeText), [f.left, f.right]))) : [whole];
+      const notes = [
+        changed.length > mostFunctions && `Only the first ${mostFunctions} of the functions that changed are shown here.`,
+        parts.some((part) => part.cut) && `Only the first ${mostLines} lines of a listing are compared here.`,
+      ];
       /** @param {"literals_added" | "literals_removed"} which */
       const literals = (which) => (item.functions ?? []).flatMap((f) => f[which] ?? []).slice(0, 40).map((text) => h("div", { class: "mono" }, visible(text)));
       const properties = (item.properties ?? []).filter(({ name }) => !name.endsWith("sha256"));
@@ -132,8 +153,8 @@ async function application(left, right, signal) {
       ]);
       return [
         details.firstChild && h("div", { class: "heading" }, details),
-        limitations(replies.some((reply) => reply?.normalized_result.next_offset) ? ["Only the first 20,000 lines are compared here."] : null),
-        await diffOf([before, after], "javascript", [from, to], signal),
+        limitations(notes.filter((note) => note !== false)),
+        await Promise.all(parts.map((part) => part.draw())),
       ];
     },
   }), signal);

@@ -2,7 +2,7 @@
 import { call, request, send } from "../../lib/api.js";
 import { ask } from "../../lib/dialog.js";
 import { fill, h } from "../../lib/dom.js";
-import { on } from "../../lib/events.js";
+import { on, state } from "../../lib/events.js";
 import { count, plural, visible } from "../../lib/format.js";
 import { VirtualList } from "../../lib/list.js";
 import { go, href, note } from "../../lib/router.js";
@@ -65,7 +65,7 @@ function importBundle() {
   });
 }
 
-const nothingYet = () => empty("No Evidence yet", "Each answer that you or an agent get from a tool is kept here. Open a file to begin.");
+const nothingYet = () => empty("No Evidence yet", `The answers that you and agents get from tools are kept here. ${state.target ? "Read a function or a file" : "Press o and open a file"} to begin.`);
 
 /**
  * Arguments as people write them, from JSON that may be cut short.
