@@ -7,7 +7,6 @@ import (
 	"fmt"
 	"io"
 	"net/http"
-	"net/http/httptest"
 	"os"
 	"path/filepath"
 	"strings"
@@ -39,7 +38,7 @@ func TestSecretSize(t *testing.T) {
 
 // upstream is a configuration of one stand-in server, a. It has the tool t, unless answer says otherwise.
 func upstream(t *testing.T, answer func(w http.ResponseWriter, r *http.Request, method string) (result string)) string {
-	server := httptest.NewServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
+	url := standIn(t, func(w http.ResponseWriter, r *http.Request) {
 		body, _ := io.ReadAll(r.Body)
 		id, method := rpc.Get(body, "id"), rpc.Text(body, "method")
 		if id == nil {
@@ -57,9 +56,8 @@ func upstream(t *testing.T, answer func(w http.ResponseWriter, r *http.Request, 
 			}[method]
 		}
 		_, _ = w.Write(rpc.Reply(id, []byte(result), nil))
-	}))
-	t.Cleanup(server.Close)
-	return file(t, "host.json", fmt.Sprintf(`{"mcpServers":{"rea":{"disabled":true},"a":{"url":%q}},"policy":{"allow":["a"]}}`, server.URL))
+	})
+	return file(t, "host.json", fmt.Sprintf(`{"mcpServers":{"rea":{"disabled":true},"a":{"url":%q}},"policy":{"allow":["a"]}}`, url))
 }
 
 func plainly(http.ResponseWriter, *http.Request, string) string { return "" }
