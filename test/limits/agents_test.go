@@ -35,7 +35,7 @@ func TestPodFile(t *testing.T) {
 	for i := range 30 {
 		aliases += fmt.Sprintf("x-%d: &a%[1]d [%s]\n", i+1, strings.Repeat(fmt.Sprintf("*a%d,", i), 9))
 	}
-	checked(1, aliases+"name: p\nagents: *a30\n").says("agents")
+	checked(1, aliases+"name: p\nagents: *a30\n").says("expected keys and values")
 	rea(t, 1, "pods", "run", file(t, "pod.yaml", podOf(1)), "a="+strings.Repeat("x", 64<<10+1)).says("over 64 KiB")
 }
 
@@ -74,7 +74,7 @@ func TestEndlessModelStream(t *testing.T) {
 			}
 		}
 	})+"/v1")
-	run(t, 1, cmd).says("MiB")
+	run(t, 1, cmd).says("the model server")
 }
 
 func TestActivityQuery(t *testing.T) {
