@@ -29,12 +29,14 @@ type User struct {
 	*testing.T
 	Home string
 	Env  []string
+	// Era is the protocol version that the user's clients speak.
+	Era string
 }
 
 // NewUser returns one with these further variables.
 func NewUser(t *testing.T, env ...string) *User {
 	home := t.TempDir()
-	return &User{t, home, append([]string{"HOME=" + home, "REA_HOME=" + filepath.Join(home, "data"), "REA_KEYRING=off", "PATH=" + os.Getenv("PATH")}, env...)}
+	return &User{t, home, append([]string{"HOME=" + home, "REA_HOME=" + filepath.Join(home, "data"), "REA_KEYRING=off", "PATH=" + os.Getenv("PATH")}, env...), "2025-11-25"}
 }
 
 // Must ends the test on an error.
@@ -137,7 +139,7 @@ func (u *User) Host(agree func(question string) bool, flags ...string) *Client {
 	cmd := exec.Command(testenv.Rea(u), append([]string{"host"}, flags...)...)
 	cmd.Env, cmd.Dir = u.Env, u.Home
 	session, err := mcp.NewClient(&mcp.Implementation{Name: "tester", Version: "1"}, options).
-		Connect(u.Context(), &mcp.CommandTransport{Command: cmd, TerminateDuration: Patience}, &mcp.ClientSessionOptions{ProtocolVersion: "2025-11-25"})
+		Connect(u.Context(), &mcp.CommandTransport{Command: cmd, TerminateDuration: Patience}, &mcp.ClientSessionOptions{ProtocolVersion: u.Era})
 	u.Must(err)
 	u.Cleanup(func() { session.Close() })
 	return &Client{session, cmd.Process, u}

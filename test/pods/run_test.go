@@ -17,6 +17,7 @@ import (
 
 	"rea/internal/native/fixture"
 	"rea/internal/pods"
+	"rea/internal/testenv"
 	"rea/test/hosttest"
 	"rea/test/modeltest"
 )
@@ -199,6 +200,20 @@ func TestAnAgentHasOnlyItsToolsAndTheRunsPaths(t *testing.T) {
 	u.Contains(u.asked("a")[11].Said("tool")[1], "sha256")
 	if mu.Lock(); len(questions) != 2 || !strings.Contains(questions[0], `the agent "a" of the pod p`) || len(u.history()) != 2 {
 		t.Errorf("asked %q", questions)
+	}
+}
+
+func TestAnAgentUsesARealServerWithTheConsentOfAStatelessClient(t *testing.T) {
+	u := newUser(t, scripts{"a": {modeltest.Call("memory__read_graph", "{}"), echo}})
+	u.Rea(0, "servers", "add", "memory", "--env", "MEMORY_FILE_PATH="+u.Write("graph.jsonl", `{"type":"entity","name":"the loader","entityType":"module","observations":[]}`),
+		"--", testenv.Program(t, "node"), testenv.NPM(t, "host", "@modelcontextprotocol/server-memory/dist/index.js"))
+	file := u.Write("p.yaml", "name: p\nagents: [{name: a, instructions: Go., tools: [memory.read_graph]}]")
+	var asked atomic.Int32
+	u.Era = "2026-07-28"
+	c := u.Host(func(string) bool { return asked.Add(1) > 0 }, "--compact")
+	run := hosttest.Call[pods.Run](c, "call_tool", object{"name": "rea_run_pod", "arguments": object{"podId": file}})
+	if u.Contains(run.Output, "the loader"); asked.Load() != 2 {
+		t.Errorf("%d questions", asked.Load())
 	}
 }
 
