@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"bytes"
 	"context"
 	"errors"
 	"fmt"
@@ -86,7 +87,9 @@ func (c *hostConsole) send(name string, request host.Request) ([]byte, error) {
 		said = failure.Data
 	} else if result.IsError {
 		said = []byte(rpc.Text(firstElement(result.JSON, "content"), "text"))
-		err = tool.Errorf(tool.InvalidRequest, "`rea audit` shows the host's decisions.", "%s", said)
+		if err = tool.Errorf(tool.AccessDenied, "`rea audit` shows the host's decisions.", "%s", said); bytes.HasPrefix(said, []byte("Invalid arguments")) {
+			err = usagef("%s", said)
+		}
 	}
 	var failure offer.Failure
 	if err != nil && json.Unmarshal(said, &failure) == nil && failure.Error != nil {

@@ -1,6 +1,7 @@
 package cli
 
 import (
+	"cmp"
 	"fmt"
 	"maps"
 	"os"
@@ -176,7 +177,7 @@ func (c *hostConsole) showReport(run pods.Run, err error) error {
 	if err != nil || run.Status == pods.Completed {
 		return err
 	}
-	fmt.Fprintf(os.Stderr, "rea: %s\n`rea pods resume %s` carries on with it.\n", safe(strings.TrimSuffix(fmt.Sprintf("the run %s is %s: %s", run.ID, run.Status, run.Error), ": ")), run.ID)
+	fmt.Fprintf(os.Stderr, "rea: %s\n`rea pods resume %s` carries on with it.\n", safe(cmp.Or(run.Error, "the run is "+string(run.Status))), run.ID)
 	return exitError{1}
 }
 
