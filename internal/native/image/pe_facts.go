@@ -17,6 +17,7 @@ func (p *peFile) facts(out *Facts) {
 	for _, s := range img.Segments {
 		end = max(end, span(s.Offset, s.FileSize).End)
 	}
+	out.Truncated = out.Truncated || p.symbolsCutOff(end)
 	if table, names := p.symbolTable(); names.len() > 0 {
 		end = max(end, p.coff.u32(8)+table.len()+names.len())
 	}
@@ -29,6 +30,7 @@ func (p *peFile) facts(out *Facts) {
 		out.Overlay.End = offset
 	default:
 		out.mitigation("signed", Unknown, "its Authenticode signature is cut off")
+		out.Overlay.End = min(offset, out.Overlay.End)
 	}
 	if clr := p.table(dirCLR); clr.len() > 0 {
 		reason := "it has a CLR header, and holds both native code and IL"
@@ -41,6 +43,13 @@ func (p *peFile) facts(out *Facts) {
 		out.Packing = append(out.Packing, fmt.Sprintf("it has only %d imports, among them LoadLibrary and GetProcAddress", n))
 	}
 	p.readRichHeader(out)
+}
+
+// symbolsCutOff reports whether COFF symbols do follow the sections, which end there, and lack their own end.
+func (p *peFile) symbolsCutOff(end uint64) bool {
+	const fileClass = 103 // linkers start the table with the name of a source file
+	offset, size := p.coff.u32(8), p.coff.u32(12)*coffSymbolSize
+	return offset == end && p.file.u8(offset+16) == fileClass && !p.file.has(offset+size, max(4, p.file.u32(offset+size)))
 }
 
 func (p *peFile) mitigations(out *Facts) {
