@@ -105,8 +105,10 @@ type Agent struct {
 	kept map[string]bool
 	// restored says that the stored target has been opened again, or need not be.
 	restored bool
-	tools    toolbox
-	window   window
+	// shown has the shortened forms of steps, by index.
+	shown  map[int]string
+	tools  toolbox
+	window window
 }
 
 // Open begins a conversation, or resumes the one that [Options.ID] names, with its
@@ -116,7 +118,7 @@ func Open(ctx context.Context, o Options) (*Agent, error) {
 		return nil, errors.New("an agent needs a model, an analysis, and a session from Connect")
 	}
 	o.Limits = Limits{cmp.Or(o.Limits.Turns, DefaultTurns), cmp.Or(o.Limits.Time, DefaultTime)}
-	a := &Agent{options: o, archive: Archive{o.Host.Host().Store()}, kept: map[string]bool{}}
+	a := &Agent{options: o, archive: Archive{o.Host.Host().Store()}, kept: map[string]bool{}, shown: map[int]string{}}
 	a.state = &Conversation{Summary: Summary{ID: cmp.Or(o.ID, NewID()), Origin: o.Origin}}
 	if stored, err := a.archive.Load(ctx, a.state.ID); err == nil {
 		a.state = stored

@@ -34,6 +34,10 @@ func (a *Agent) readCalls(reply *model.Reply) (calls []Call) {
 	}
 	for i, given := range reply.Calls[:min(len(reply.Calls), maxCallsInTurn+1)] {
 		call := readCall(given, reply.Cut)
+		if text := string(call.Arguments); a.redact(text) != text { // it was written with escapes
+			given.Arguments = a.redact(text)
+			call = readCall(given, reply.Cut)
+		}
 		if known := a.tools.find(given.Name); known != nil {
 			call.Tool = known.name
 		}

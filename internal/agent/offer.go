@@ -1,6 +1,7 @@
 package agent
 
 import (
+	"os"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -37,12 +38,19 @@ func (a *Agent) core(roomy bool) (names []string) {
 		names = append(names, "inspect_artifact")
 	}
 	for _, path := range slices.Backward(a.state.Paths) {
-		switch strings.ToLower(filepath.Ext(path)) {
-		case ".js", ".mjs", ".cjs", ".asar":
+		_, noPackage := os.Stat(filepath.Join(path, "package.json"))
+		info, err := os.Stat(path)
+		switch kind := strings.ToLower(filepath.Ext(path)); {
+		case noPackage == nil || slices.Contains([]string{".js", ".mjs", ".cjs", ".asar"}, kind):
 			names = append(names, script...)
-		case ".dll", ".exe":
+		case kind == ".dll" || kind == ".exe":
 			names = append(names, "inspect_managed_artifact")
+		case err == nil && info.IsDir():
+			names = append(names, "inspect_artifact")
 		}
+	}
+	if len(a.state.Paths) == 2 {
+		native = append(native, "match_native_functions")
 	}
 	return append(names, native...)
 }

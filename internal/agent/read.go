@@ -47,7 +47,11 @@ func (a *Agent) show(ctx context.Context, i, limit int) string {
 	if len(text) <= maxBytesInToken*max(limit, 0) && model.Tokens(text) <= limit {
 		return text
 	} else if limit >= minResult || a.state.Steps[i].Kind == Question {
-		if shown, err := a.read(ctx, a.readingOf(i), max(limit, minResult)); err == nil {
+		// The last form is kept while it nearly fits, so that a large record is not read at every turn.
+		if tokens := model.Tokens(a.shown[i]); tokens > 0 && tokens <= limit && tokens > limit*3/4 {
+			return a.shown[i]
+		} else if shown, err := a.read(ctx, a.readingOf(i), max(limit, minResult)); err == nil {
+			a.shown[i] = shown
 			return shown
 		}
 	}
@@ -97,7 +101,7 @@ func (a *Agent) whole(ctx context.Context, id string) (jsontext.Value, error) {
 		if i, err := strconv.Atoi(number); err == nil && i >= 0 && i < len(a.state.Steps) {
 			text := a.state.Steps[i].Text
 			if value := jsontext.Value(text); value.Format() == nil && (value.Kind() == '{' || value.Kind() == '[') {
-				return tool.Object{{Name: resultKey, Value: value}}.Value(), nil
+				return tool.Object{{Name: "content", Value: value}}.Value(), nil
 			}
 			return jsontext.Value(rpc.Object{}.AddText("text", text)), nil
 		}
@@ -151,7 +155,7 @@ func (a *Agent) read(ctx context.Context, r Reading, limit int) (string, error) 
 		out := slices.Concat(tool.Members(jsontext.Value(label)), tool.Members(value))
 		if gaps != nil {
 			list, _ := tool.Marshal(start.locate(gaps)) // they are plain values
-			out = append(out, tool.Member{Name: "left_out", Value: list}, tool.Member{Name: "more", Value: rpc.Quote("Shortened; give " + readResult + " a part and offset from left_out.")})
+			out = append(out, tool.Member{Name: "left_out", Value: list}, tool.Member{Name: "more", Value: rpc.Quote("Shortened; left_out has the largest gaps, each a part and offset for " + readResult + ".")})
 		}
 		return out.Value()
 	}

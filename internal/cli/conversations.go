@@ -143,7 +143,7 @@ func (c *console) exportConversation(archive agent.Archive, id, report string) e
 		return err
 	}
 	link := bundle
-	if relative, err := filepath.Rel(filepath.Dir(report), bundle); err == nil {
+	if relative, err := filepath.Rel(filepath.Dir(report), bundle); err == nil && bundle != "" {
 		link = relative
 	}
 	records := 0

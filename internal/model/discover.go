@@ -82,6 +82,9 @@ func (c *Client) findNamed(ctx context.Context) (endpoint, error) {
 	if err != nil {
 		return endpoint{}, err
 	}
+	if c.settings.Model != "" && c.settings.Context > 0 {
+		return c.describe(ctx, candidates, nil), nil // there is nothing to ask
+	}
 	for i, root := range candidates {
 		models, err := c.list(ctx, root)
 		if failed, ok := errors.AsType[*net.OpError](err); ok && failed.Op == "dial" {

@@ -15,6 +15,9 @@ import (
 // CompactBytes is the most that a compact input schema takes; some model APIs refuse more.
 const CompactBytes = 13312
 
+// maxRepeats is the length at which llama-server gives up its grammar, in silence and for every tool of the request.
+const maxRepeats = 2000
+
 const dialect = "https://json-schema.org/draft/2020-12/schema"
 
 // Input renders the schema of a tool's arguments in the forms that every model
@@ -186,7 +189,8 @@ func (w *writer) bounds(s *Schema) {
 		names = [2]string{"minItems", "maxItems"}
 	}
 	for i, v := range [2]*float64{s.Min, s.Max} {
-		if v != nil {
+		// A longer bound is checked, but not shown.
+		if v != nil && (!w.input || s.Type != "string" && s.Type != "array" || *v < maxRepeats) {
 			w.raw(names[i], strconv.FormatFloat(*v, 'f', -1, 64))
 		}
 	}
