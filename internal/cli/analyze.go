@@ -139,7 +139,7 @@ func overviewFacts(o *native.Overview) (f facts) {
 		f.add("damage", "the file is truncated")
 	}
 	f.add("packing", cmp.Or(strings.Join(o.Packing.Signs, "; "), "no signs"))
-	contents := fmt.Sprintf("%d strings, %d imports, %d exports", *o.StringCount, o.ImportCount, o.ExportCount)
+	contents := fmt.Sprintf("%d strings, %d imports, %d exports", o.StringCount, o.ImportCount, o.ExportCount)
 	if o.ProcedureCount != nil {
 		contents = fmt.Sprintf("%d functions, %s", *o.ProcedureCount, contents)
 	}

@@ -15,21 +15,22 @@ import (
 func TestCC1IsUsableWhileItIsAnalysed(t *testing.T) {
 	cc1 := testenv.File(t, strings.TrimSpace(string(testenv.Run(t, "gcc", "-print-prog-name=cc1"))))
 	p := rig.Browse(t)
-	// One thread makes the analysis outlast the steps below many times over, on any machine.
+	// The page itself notes the order in which its parts appear, so that the test's own delays do not count.
+	p.OnLoad(`(parts) => {
+		window.appeared = new Set();
+		new MutationObserver(() => parts.forEach((part) => document.querySelector(part) && appeared.add(part))).observe(document, {childList: true, subtree: true});
+	}`, []string{functions, pseudocode, "[aria-label=Overview]"})
+	// With one thread, the analysis lasts several times as long as showing main does.
 	p.Visit(rig.ServeWith(t, []string{"GOMAXPROCS=1"}, cc1).URL)
-	p.See(`[aria-label=Overview]`, "ELF")
-	p.See(pseudocode, "main(")
 	p.Click(pseudocode+" .link", "toplev_main")
 	p.See(heading, "toplev::main")
 	p.See(assembly, "call")
-	if waiting := p.Texts("aside .loading"); len(waiting) == 0 || len(p.Texts(functions)) > 0 {
-		t.Fatal("the code was shown only after the analysis had ended")
-	}
 	p.Shot("binary-cc1-analysing")
-	p.See(functions+option, "")
+	p.See(functions+selected, "toplev::main")
 	p.See(references+option, "main")
-	p.See(pseudocode, "toplev_main(")
-	p.Shot("binary-cc1")
+	if order := rig.Eval[[]string](p, `() => [...appeared]`); len(order) != 3 || order[2] != functions {
+		t.Errorf("the overview and main waited for the analysis: %q", order)
+	}
 }
 
 func TestLongListsAndLargeGraphs(t *testing.T) {
@@ -47,8 +48,9 @@ func TestLongListsAndLargeGraphs(t *testing.T) {
 	server := rig.Serve(t, compile(t, "many.c", source.String()))
 	p, agent := server.Open(), server.Agent()
 
-	p.Wheel(p.Find(functions+option, "f000003"), 22*rows/2)
-	p.See(functions+option, "f050000")
+	answer(p, "g", "f000003")
+	p.Wheel(p.Find(functions+selected, "f000003"), 22*rows/2)
+	p.See(functions+option, "f050003")
 	if drawn := len(p.Texts(functions + option)); drawn > 100 {
 		t.Errorf("%d rows are elements", drawn)
 	}

@@ -92,6 +92,7 @@ func TestFromAStringToItsFunctionAndItsCaller(t *testing.T) {
 
 	answer(p, "n", "check_key")
 	p.See(pseudocode, " check_key(")
+	p.See(assembly+selected, "malformed licence key")
 	p.Press("x")
 	p.See("dialog "+references+":focus"+selected, "main")
 	p.Shot("binary-references")
@@ -170,6 +171,7 @@ func TestTheKeyboardAloneReadsAndAnnotates(t *testing.T) {
 	awaitCursor(p, agent, third)
 	answer(p, ";", "third instruction")
 	p.See(assembly+selected, "third instruction")
+	p.See(pseudocode, "third instruction")
 	if got := mcptest.Get[string](agent, "comment", nil); got != "third instruction" {
 		t.Errorf("the comment at the cursor is %q", got)
 	}
@@ -183,6 +185,14 @@ func TestTheKeyboardAloneReadsAndAnnotates(t *testing.T) {
 	p.See(assembly+" :is(.linked, [aria-selected=true])", "strtoul")
 	p.Click(assembly+option, "strncmp")
 	p.See(pseudocode+selected, "strncmp(")
+
+	// The menu acts on what is under the pointer, and does not follow it.
+	p.RightClick(pseudocode+" .link", unnamed(addressOf("checksum")))
+	p.See("[role=menu]", "Rename")
+	p.Shot("binary-menu")
+	p.Press(kb.ArrowDown)
+	answer(p, kb.Enter, "checksum")
+	p.See(pseudocode, "checksum(key, ")
 
 	p.Press("i")
 	p.Type("strtou")
@@ -215,10 +225,11 @@ type blocks struct {
 func TestGraphs(t *testing.T) {
 	program, addressOf := keycheck(t)
 	server := rig.Serve(t, program)
-	p, agent := server.Open(), server.Agent()
+	agent := server.Agent()
 	for _, name := range []string{"check_key", "checksum", "seats_of", "attempts"} {
 		agent.Call("set_address_name", mcptest.Args{"address": addressOf(name), "name": name})
 	}
+	p := server.Open()
 	p.Click(pseudocode+" .link", "check_key")
 	p.See(assembly, "strncmp")
 	p.Shot("binary-code")
@@ -267,6 +278,25 @@ func TestGraphs(t *testing.T) {
 	p.See(callGraph+" a", "verify")
 }
 
+func TestADamagedFileStillHasAnOverview(t *testing.T) {
+	program, _ := keycheck(t)
+	if err := os.Truncate(program, 2000); err != nil {
+		t.Fatal(err)
+	}
+	server := rig.Serve(t, program)
+	p := server.Open()
+	p.See("[aria-label=Overview] .limitations", "")
+	p.See("main [role=alert]", "outside every segment")
+	p.Shot("binary-damaged")
+	p.Click("table a", "LOAD")
+	p.See(".hex .characters", "ELF")
+
+	server.Stop()
+	p.See(".connection", "Disconnected")
+	p.Press("x")
+	p.See(".toast", "rea does not answer")
+}
+
 func TestMarkupInABinaryIsShownAsText(t *testing.T) {
 	const (
 		symbol  = `<img src=x onerror=alert(1)>`
@@ -311,6 +341,7 @@ func TestMarkupInABinaryIsShownAsText(t *testing.T) {
 	literal(callGraph, symbol)
 	p.Press("s")
 	p.Type("alert(2)")
+	p.Until("one string", func() bool { return len(p.Texts(stringList+option)) == 1 })
 	p.Click(stringList+option, text)
 	literal(".syntax-string", text)
 	literal(references, symbol)

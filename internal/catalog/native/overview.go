@@ -39,7 +39,8 @@ type Overview struct {
 	Segments       []Area        `json:"segments"`
 	SegmentCount   int           `json:"segment_count"`
 	ProcedureCount *int          `json:"procedure_count" doc:"Null when the provider cannot read this architecture, and with quick."`
-	StringCount    *int          `json:"string_count" doc:"Null only with quick."`
+	StringCount    int           `json:"string_count"`
+	Uncounted      bool          `json:"uncounted,omitzero" doc:"With quick: string_count is 0 because nothing was counted."`
 	ImportCount    int           `json:"import_count"`
 	ExportCount    int           `json:"export_count"`
 	Exports        []Named       `json:"first_exports,omitempty"`
@@ -102,7 +103,7 @@ func binaryOverview() *define.Tool {
 		}
 		o := b.headerOverview()
 		platform, own := b.platform()
-		if o.Platform = platform; a != nil {
+		if o.Platform, o.Uncounted = platform, in.Quick; a != nil {
 			b.census(o, a, own)
 		}
 		if addr, ok := b.Engine.Main(); ok {
@@ -117,7 +118,7 @@ func binaryOverview() *define.Tool {
 
 // census adds what only the whole analysis can tell.
 func (b *binary) census(o *Overview, a *program.Analysis, own func(*program.Summary) bool) {
-	if o.StringCount = new(len(a.Strings)); b.Binding.TargetSupport == provider.Supported {
+	if o.StringCount = len(a.Strings); b.Binding.TargetSupport == provider.Supported {
 		o.ProcedureCount = new(len(a.Functions))
 		o.Largest = b.top(a, own, (*program.Summary).Size)
 		o.MostUsed = b.top(a, own, func(fn *program.Summary) uint64 {

@@ -40,6 +40,15 @@ func (p *Page) Click(selector, text string) {
 	p.Drag(at, at)
 }
 
+// RightClick is Click with the other button.
+func (p *Page) RightClick(selector, text string) {
+	p.t.Helper()
+	at := p.Find(selector, text)
+	for _, kind := range []input.DispatchMouseEventType{"mousePressed", "mouseReleased"} {
+		send(p, input.DispatchMouseEvent, input.DispatchMouseEventParams{Type: kind, X: at.X, Y: at.Y, Button: "right", ClickCount: 1})
+	}
+}
+
 // Drag presses the left button at one point, and lets it go at another.
 func (p *Page) Drag(from, to Point) {
 	p.t.Helper()

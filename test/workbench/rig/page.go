@@ -110,6 +110,14 @@ func (p *Page) Visit(url string) {
 	send(p, page.Navigate, page.NavigateParams{URL: url})
 }
 
+// OnLoad calls a JavaScript function at the start of every later document.
+func (p *Page) OnLoad(function string, args ...any) {
+	p.t.Helper()
+	encoded, err := json.Marshal(args)
+	must(p.t, err)
+	send(p, page.AddScriptToEvaluateOnNewDocument, page.AddScriptToEvaluateOnNewDocumentParams{Source: fmt.Sprintf("(%s)(...%s)", function, encoded)})
+}
+
 // Back presses the browser's Back button.
 func (p *Page) Back() {
 	p.t.Helper()

@@ -52,7 +52,12 @@ export class VirtualList {
     this.element = h("div", {
       class: `list ${options.class ?? ""}`, role: options.role ?? "listbox", "aria-label": options.label, tabindex: 0,
       style: { "--row": `${this.#height}px` },
-      on: { scroll: () => this.#draw(), keydown: (event) => this.handleKey(event), click: (event) => this.#click(event) },
+      on: {
+        scroll: () => this.#draw(),
+        keydown: (event) => this.handleKey(event),
+        click: (event) => this.#click(event),
+        contextmenu: (event) => this.#click(event),
+      },
     }, this.#extent);
     new ResizeObserver(() => (this.#wanted < 0 ? this.#draw() : this.reveal(this.#wanted, true))).observe(this.element);
     this.element.addEventListener("wheel", (event) => this.#wheel(event), { passive: false });
@@ -146,7 +151,7 @@ export class VirtualList {
     const [index] = [...this.#drawn].find(([, row]) => path.includes(row)) ?? [];
     if (index === undefined || event.defaultPrevented) return;
     this.#choose(index);
-    if (this.item !== undefined) this.#options.onOpen?.(this.item, index);
+    if (this.item !== undefined && event.type === "click") this.#options.onOpen?.(this.item, index);
   }
 
   /** How many pixels of the list one pixel of scrolling stands for. */

@@ -50,6 +50,24 @@ export class PagedSource {
   }
 
   /**
+   * Finds a row of a sorted source, or gives -1.
+   * @param {(item: T) => number} compare Is negative for a row before the one wanted, and positive for one after it.
+   */
+  async search(compare) {
+    for (let [low, high] = [0, this.length - 1]; low <= high; ) {
+      const middle = Math.floor((low + high) / 2);
+      const page = Math.floor(middle / pageSize);
+      if (!this.#pages.has(page)) await this.#load(page);
+      const item = this.#pages.get(page)?.[middle % pageSize];
+      const order = item === undefined ? 1 : compare(item);
+      if (order === 0) return middle;
+      if (order < 0) low = middle + 1;
+      else high = middle - 1;
+    }
+    return -1;
+  }
+
+  /**
    * Fetches again the pages that hold these rows, and forgets the others.
    * @param {Iterable<number>} indexes
    */

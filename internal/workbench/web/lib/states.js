@@ -32,8 +32,11 @@ export const explain = (error) => (remedyOf(error) ? `${causeOf(error).replace(/
  * @param {unknown} error
  * @param {() => unknown} [retry]
  */
-export const failed = (error, retry) =>
-  h("div", { class: "state failed", role: "alert" }, h("strong", null, causeOf(error)), h("p", null, remedyOf(error)), retry && button("Try again", retry));
+export function failed(error, retry) {
+  // What the engine does not offer for this target is no fault, and another try cannot help.
+  if (error instanceof ApiError && error.code === "capability_unavailable") return empty("Not available here", explain(error));
+  return h("div", { class: "state failed", role: "alert" }, h("strong", null, causeOf(error)), h("p", null, remedyOf(error)), retry && button("Try again", retry));
+}
 
 /** @param {unknown} error */
 export const aborted = (error) => error instanceof DOMException && error.name === "AbortError";

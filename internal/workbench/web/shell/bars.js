@@ -32,7 +32,9 @@ export function topBar(tabs) {
     button("Keys", showKeys, { class: "quiet muted", title: "Keys (?)" }));
 }
 
-const progressLasts = 1500;
+// Work that is over at once is not mentioned.
+const progressShowsAfter = 200;
+const progressLasts = 1000;
 
 export function statusBar() {
   const [target, cursor, progress, evidence] = ["clip", "mono", "grow clip", ""].map((name) => h("span", { class: name }));
@@ -46,11 +48,15 @@ export function statusBar() {
   withState(draw);
   on("cursor", draw);
   on("evidence", draw);
-  let fading = 0;
+  let [fading, began] = [0, 0];
   on("progress", ({ message }) => {
-    fill(progress, message);
+    began ||= performance.now();
+    if (performance.now() - began > progressShowsAfter) fill(progress, message);
     clearTimeout(fading);
-    fading = setTimeout(() => fill(progress), progressLasts);
+    fading = setTimeout(() => {
+      began = 0;
+      fill(progress);
+    }, progressLasts);
   });
   on("connection", ({ live }) => {
     connection.classList.toggle("lost", !live);

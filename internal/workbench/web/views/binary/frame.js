@@ -24,7 +24,7 @@ import { markWords } from "./words.js";
 /** @import { Route } from "../../lib/router.js" */
 /** @import { Context } from "../../lib/view.js" */
 /** @import { Panel } from "./desk.js" */
-/** @import { AddressContext, Overview, Page, Segment } from "./results.js" */
+/** @import { Overview, Page, Segment } from "./results.js" */
 
 /** The target whose cursor the page has already put on main. */
 let begun = "";
@@ -109,12 +109,19 @@ export class Frame {
       desk.pick(null);
       desk.move(place.address);
       desk.settle();
-      const panel = this.#panelFor(place, overview);
+      // What is not in a function has only bytes to show.
+      const { view } = this.#route;
+      const panel = this.#panel(view === "overview" || place.procedure.value ? view : "hex", overview);
       this.#sidebar.follow(ownerOf(place));
       await panel.show(place);
       if (!signal.aborted && !document.activeElement?.closest("input, select, dialog, [role=tab]")) panel.focus();
     } catch (error) {
-      if (!signal.aborted) this.#cover(failed(error, () => this.update(this.#route)));
+      if (signal.aborted) return;
+      const failure = failed(error, () => this.update(this.#route));
+      // A damaged file may have nothing at its entry point, and still has an overview.
+      const panel = this.#route.view === "overview" && this.#panel("overview", overview);
+      if (panel instanceof OverviewPanel) panel.showBeside(failure);
+      else this.#cover(failure);
     }
   }
 
@@ -124,13 +131,11 @@ export class Frame {
   }
 
   /**
-   * What is not in a function has only bytes to show.
-   * @param {AddressContext} place
+   * Puts a kind of panel on show, unless it is there.
+   * @param {string} kind
    * @param {Overview} overview
    */
-  #panelFor(place, overview) {
-    const { view } = this.#route;
-    const kind = view === "overview" || place.procedure.value ? view : "hex";
+  #panel(kind, overview) {
     if (this.#shown?.kind !== kind) {
       const Kind = { code: CodePanel, graph: FlowPanel, calls: CallsPanel }[kind] ?? HexPanel;
       this.#shown?.life.abort();

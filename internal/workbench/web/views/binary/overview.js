@@ -41,9 +41,15 @@ export class OverviewPanel {
 
   /** @param {AddressContext} place */
   async show(place) {
-    if (!place.procedure.value) return fill(this.#beside, empty("The cursor is not in a function", link(place.address, `Show ${place.address}`)));
-    if (!this.#code.element.isConnected) fill(this.#beside, this.#code.element);
-    await this.#code.show(place);
+    const { value, reason } = place.procedure;
+    const bytes = link(place.address, `Show the bytes at ${place.address}`);
+    this.showBeside(value ? this.#code.element : empty(reason ? "The code cannot be read" : "The cursor is not in a function", reason, bytes));
+    if (value) await this.#code.show(place);
+  }
+
+  /** @param {HTMLElement} content */
+  showBeside(content) {
+    fill(this.#beside, content);
   }
 
   /** @param {AddressContext} place */
@@ -94,7 +100,7 @@ function describe(o) {
       ["Slices", list(o.slices?.map((slice) => slice.machine + (slice.selected ? " (shown)" : "")) ?? [])],
       ["Built with", list(o.toolchains.map(({ name, version }) => [name, version].join(" ").trim()))],
       ["Symbols", list([o.stripped ? "stripped" : "present", o.has_dwarf && "DWARF"])],
-      ["Holds", list([o.procedure_count !== null && plural(o.procedure_count, "function"), o.string_count !== null && plural(o.string_count, "string"), plural(o.import_count, "import"), plural(o.export_count, "export")])],
+      ["Holds", list([o.procedure_count !== null && plural(o.procedure_count, "function"), !o.uncounted && plural(o.string_count, "string"), plural(o.import_count, "import"), plural(o.export_count, "export")])],
       ["Starts at", (o.entry_point || o.main) && h("span", { class: "inline" }, o.entry_point && link(o.entry_point), o.entry_point && o.main && "then", o.main && link(o.main.address, o.main.name))],
       ["Exports", o.first_exports && h("span", { class: "inline" }, o.first_exports.map(({ address, name }) => link(address, name)))],
       ["Libraries", list(o.libraries)],

@@ -24,7 +24,7 @@
  * @property {Address} address
  * @property {string | null} section
  * @property {{value: string | null}} name
- * @property {{value?: Named | null}} procedure
+ * @property {{value?: Named | null, reason?: string}} procedure
  * @property {{value: string | null}} comment
  * @property {{value: string | null}} inline_comment
  * @property {{value: unknown[]}} bookmarks
@@ -50,7 +50,8 @@
  * @property {{checks: {name: string, state: string, reason: string}[]}} mitigations
  * @property {{signs: string[], code_entropy: number, overlay_bytes?: number}} packing
  * @property {number | null} procedure_count
- * @property {number | null} string_count
+ * @property {number} string_count
+ * @property {boolean} [uncounted]
  * @property {number} import_count
  * @property {number} export_count
  * @property {Named[]} [first_exports]

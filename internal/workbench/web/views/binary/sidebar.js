@@ -81,6 +81,16 @@ export class Sidebar {
     if (!moved) return;
     this.#list.refresh();
     this.#loadReferences(false);
+    this.#selectSubject().catch(report);
+  }
+
+  /** Keeps the whole list of functions at the one on show. */
+  async #selectSubject() {
+    const { source } = this.#list;
+    const { address } = this.#subject;
+    if (!address || chosen.kind !== "functions" || this.#input.value || !(source instanceof PagedSource)) return;
+    const index = await source.search((/** @type {Entry} */ entry) => Number(BigInt(entry.address ?? 0) - BigInt(address)));
+    if (source === this.#list.source && address === this.#subject.address) this.#list.select(index, { centre: true });
   }
 
   /** Names or bookmarks have changed. */
@@ -100,6 +110,7 @@ export class Sidebar {
     this.#regex.hidden = !search;
     setAttribute(this.#regex, "aria-pressed", chosen.regex);
     fill(this.#count);
+    this.#list.setSource([]);
     this.#search(false);
   }
 
@@ -123,6 +134,7 @@ export class Sidebar {
       signal.throwIfAborted();
       fill(this.#count, count(source.length));
       this.#list.setSource(source, { keep });
+      if (!keep) this.#selectSubject().catch(report);
       return source.length ? this.#list.element : empty(pattern ? "Nothing matches" : `No ${kind.title.toLowerCase()}`, kind.hint);
     }, { signal: this.#desk.signal, quiet, message: kind.search && "Analysing…" });
   }
@@ -151,7 +163,7 @@ export class Sidebar {
     const text = visible(value ?? name ?? "");
     setAttribute(row, "aria-current", address === this.#subject.address || null);
     return [
-      h("span", { class: "mono muted" }, address && bare(address)),
+      address && chosen.kind !== "imports" && h("span", { class: "mono muted" }, bare(address)),
       h("span", { class: `mono grow clip${stub ? " muted" : ""}`, title: text }, text),
       h("span", { class: "count clip aside", title: size && "Bytes" }, size === undefined ? visible(library ?? "") : count(size)),
     ];
