@@ -131,6 +131,8 @@ func (j *job) origin(v *ssa.Value) (Origin, bool) {
 			o.Text, o.Target = j.unit.Function(c.Target).Name, c.Target
 		}
 		return o, true
+	case ssa.Errno:
+		return Origin{Kind: "global", Text: "errno"}, true
 	case ir.Undef, ssa.Entry, ssa.Alloca:
 		return Origin{Kind: "unknown"}, true
 	}

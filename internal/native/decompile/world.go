@@ -32,7 +32,10 @@ func (d *Decompiler) nameAt(addr uint64) string {
 	if g, ok := d.debug().Global(addr); ok && g.Address == addr {
 		return g.Name
 	}
-	return plainName(d.program.NameAt(addr))
+	if name := d.program.NameAt(addr); name != "" {
+		return plainName(name)
+	}
+	return goDataName(d.program.Image(), addr)
 }
 
 // Identifier returns how pseudocode spells a name.

@@ -272,7 +272,14 @@ func (b *builder) afterCall(call *ssa.Value, callee Callee) {
 
 // knownResult replaces the results of the library functions that compilers know as well as instructions.
 func (b *builder) knownResult(call *ssa.Value, c *abi.Call) {
-	if c.Proto == nil || len(c.Results) != 1 || len(c.Args) == 0 {
+	if c.Proto == nil || len(c.Results) != 1 {
+		return
+	}
+	if len(c.Args) == 0 {
+		if slices.Contains([]string{"__errno_location", "__error", "_errno"}, c.Import) {
+			b.block.Effects = b.block.Effects[:len(b.block.Effects)-2]
+			b.put(c.Results[0].Reg, b.Intern(ssa.Errno, b.PtrSize, c.Target))
+		}
 		return
 	}
 	switch s := c.Results[0]; c.Import {

@@ -88,6 +88,12 @@ func (e *emitter) equality(v *ssa.Value, loose bool) *expr {
 		a, b = e.pointers(x, y)
 	} else {
 		a, b = e.equalIntegers(x, y)
+		if x.Op == ir.Load {
+			b = e.errorCode(x.Args[0], b)
+		}
+		if y.Op == ir.Const && b.Kind == syntax.Number {
+			b = e.withText(b, y)
+		}
 	}
 	isFlag := isPointer(a.Type) || a.Type.Under().Kind == ctype.Bool || a.Is(syntax.Binary, "&")
 	switch {

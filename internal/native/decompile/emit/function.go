@@ -223,6 +223,7 @@ func (e *emitter) statement(v *ssa.Value) *expr {
 		if x.Kind == syntax.Number && x.Text[0] == '\'' && (to.Kind == syntax.Arrow || to.Kind == syntax.Member) {
 			x = e.number(x.Int) // a byte in a struct is seldom text
 		}
+		x = e.errorCode(v.Args[0], x)
 		e.observe(Use{Kind: Stored, At: v, Value: v.Args[1], Expr: x, Target: to})
 		return assign(to, x)
 	case ir.MemCopy, ir.MemFill:
@@ -275,7 +276,7 @@ func (e *emitter) copies(from, to *ssa.Block) (list []*syntax.Stmt) {
 	var moves []move
 	for _, phi := range to.Phis {
 		v, arg := e.variable(phi), phi.Args[to.PredIndex(from)]
-		if arg.Op != ir.Undef && (!e.plan.Named(arg) || e.variable(arg) != v) {
+		if arg.Op != ir.Undef && (!e.plan.Named(arg) || e.variable(arg) != v) && !e.alreadyHolds(v, arg, from) {
 			moves = append(moves, move{v, e.as(arg, v.Type)})
 		}
 	}
@@ -307,6 +308,19 @@ func (e *emitter) copies(from, to *ssa.Block) (list []*syntax.Stmt) {
 	return list
 }
 
+// alreadyHolds reports whether an empty block is reached by finding that v equals x.
+func (e *emitter) alreadyHolds(v *syntax.Var, x *ssa.Value, b *ssa.Block) bool {
+	if len(b.Preds) != 1 || b.Preds[0].Kind != ssa.If || len(b.Phis) > 0 || len(e.plan.Steps[b.ID]) > 0 {
+		return false
+	}
+	test := b.Preds[0].Controls[0]
+	if e.plan.Named(test) || test.Op != [...]ir.Op{ir.Eq, ir.Ne}[slices.Index(b.Preds[0].Succs, b)] {
+		return false
+	}
+	at := slices.Index(test.Args, x)
+	return at >= 0 && e.plan.Named(test.Args[1-at]) && e.variable(test.Args[1-at]) == v
+}
+
 func (e *emitter) returned(b *ssa.Block) *expr {
 	results := e.types.Own.Results
 	var parts []*expr
@@ -328,7 +342,7 @@ func (e *emitter) dispatch(b *ssa.Block, n *structure.Node) {
 	x := e.integer(v)
 	signed := fits(x, v, true) || !fits(x, v, false) && v.Size >= 4
 	n.X, n.Arms = e.toExact(x, v, signed), make([]structure.Arm, len(b.Succs))
-	letters := v.Size == 1 && !slices.ContainsFunc(b.Cases, func(c ssa.Case) bool { return c.Value > 0 && c.Value < '\t' })
+	letters := onCharacters(v, b.Cases)
 	for _, c := range b.Cases {
 		constant := e.f.Const(v.Size, uint64(c.Value))
 		label := e.constant(constant, signed)
@@ -354,4 +368,19 @@ func (e *emitter) dispatch(b *ssa.Block, n *structure.Node) {
 	if last.IsDefault = true; len(last.Values) > 8 {
 		last.Values = nil
 	}
+}
+
+// onCharacters reports whether the cases of a switch look like text: a byte that is
+// no small code, or anything that is mostly letters with gaps between them, as options are.
+func onCharacters(v *ssa.Value, cases []ssa.Case) bool {
+	letters, least, most := int64(0), int64('z'), int64('A')
+	for _, c := range cases {
+		if c.Value > 0 && c.Value < '\t' {
+			return false
+		}
+		if n := c.Value; n >= 'a' && n <= 'z' || n >= 'A' && n <= 'Z' {
+			letters, least, most = letters+1, min(least, n), max(most, n)
+		}
+	}
+	return v.Size == 1 || letters >= 3 && 3*letters >= int64(len(cases)) && 3*letters <= 2*(most-least+1)
 }

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"encoding/binary"
 	"fmt"
 	"math"
 	"math/bits"
@@ -190,4 +191,24 @@ func Quote(text string, wide bool) string {
 	}
 	b.WriteByte('"')
 	return b.String()
+}
+
+// withText adds a comment to a number whose bytes are all text, as when a short string is compared at once.
+func (e *emitter) withText(x *expr, c *ssa.Value) *expr {
+	text := binary.LittleEndian.AppendUint64(nil, c.Imm)[:c.Size]
+	letters := 0
+	for _, b := range text {
+		if b < ' ' || b > '~' || strings.IndexByte(`*"\`, b) >= 0 {
+			return x
+		}
+		if unicode.IsLetter(rune(b)) {
+			letters++
+		}
+	}
+	if letters < 2 || c.Size < 4 && !e.IsGo() {
+		return x
+	}
+	x = e.hex(c.Imm)
+	x.Text += ` /* "` + string(text) + `" */`
+	return x
 }

@@ -171,6 +171,9 @@ func (e *emitter) step(p path) (path, bool) {
 		count = (p.offset - (p.offset%unit+unit)%unit) / unit
 	}
 	x := syntax.New(syntax.Unary, "*", u.Elem, p.x)
+	if p.x.Is(syntax.Unary, "&") && p.x.Args[0].Is(syntax.Global, "errno") {
+		x = p.x.Args[0]
+	}
 	if len(outer) > 0 || count != 0 || p.isObject {
 		x = syntax.New(syntax.Index, "", u.Elem, p.x, e.index(outer, count))
 	}

@@ -40,6 +40,8 @@ func (e *emitter) operation(v *ssa.Value, want *ctype.Type) *expr {
 		return e.place(v.Args[0], v, want, false)
 	case op == ssa.Result:
 		return e.result(v)
+	case op == ssa.Errno:
+		return e.errno(v)
 	case op == ssa.Alloca:
 		return callTo("__builtin_alloca", 0, e.Model.PointerTo(ctype.VoidType()), e.exact(v.Args[0], false))
 	case op == ir.Select:

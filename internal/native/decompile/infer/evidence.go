@@ -62,6 +62,7 @@ func Infer(in Input) *Types {
 			t.declare(v, decl)
 		}
 	}
+	t.findTables()
 	for _, v := range in.Live {
 		t.observe(v)
 	}
@@ -151,6 +152,10 @@ func (t *Types) observe(v *ssa.Value) {
 		t.observeSlot(v, t.Own.Params[v.Imm], t.Own.Declared)
 	case op == ssa.Frame || op == ir.Addr || op == ssa.Import:
 		t.observeFixed(v)
+	case op == ssa.Errno:
+		declare(c, t.Model.PointerTo(t.Int(4, true)))
+	case op == ir.Load && v.Args[0].Op == ssa.Errno:
+		c.hint = "error"
 	case op == ssa.Alloca:
 		c.target()
 	case op == ir.Call:

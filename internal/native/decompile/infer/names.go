@@ -35,8 +35,7 @@ func resultName(function string) string {
 		return "pid"
 	case "time":
 		return "now"
-	case "errno_location", "error", "errno":
-		return "errno_ptr"
+
 	case "ctype_b_loc":
 		return "classes"
 	case "GetLastError":

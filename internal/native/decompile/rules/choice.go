@@ -60,6 +60,8 @@ func (m *Maker) choose(cond, x, y value) value {
 		return m.Select(cond, x, y.Args[2])
 	case !cond.IsBool():
 		return m.Select(m.WithConst(ir.Ne, cond, 0), x, y)
+	case cond.Op == ir.LtS && cond.Args[0] == y && cond.Args[1].IsConst(0) && y.Op == ir.Neg && y.Args[0] == x:
+		return m.Select(m.WithConst(ir.LtS, x, 0), y, x) // the magnitude
 	case x.IsConst(1) && y.IsConst(0):
 		return m.Resize(ir.ZeroExt, x.Size, cond)
 	case x.IsConst(0) && y.IsConst(1):

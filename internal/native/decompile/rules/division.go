@@ -71,7 +71,8 @@ func findDividend(v value, depth int) value {
 }
 
 func magicOperand(v value) value {
-	if v.Op >= ir.Mul && v.Op <= ir.MulHiS && v.Args[1].Op == ir.Const && v.Args[1].Imm >= leastMagic {
+	// The first step of a formula may itself have been taken for a division.
+	if (v.Op >= ir.Mul && v.Op <= ir.MulHiS || v.Op == ir.DivU && v.Size == 8) && v.Args[1].Op == ir.Const && v.Args[1].Imm >= leastMagic {
 		return v.Args[0]
 	}
 	return nil
@@ -146,6 +147,10 @@ func (f formula) run(v value, x uint64, steps *int) (uint64, bool) {
 	switch v.Op {
 	case ir.LtS, ir.LeS:
 		if signOperand(v) == nil {
+			return 0, false
+		}
+	case ir.DivU:
+		if v.Args[1].Op != ir.Const || v.Size != 8 {
 			return 0, false
 		}
 	case ir.And:

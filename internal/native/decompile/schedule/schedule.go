@@ -95,13 +95,23 @@ func (p *Plan) seed(b *ssa.Block) {
 			at := site{pred, len(pred.Effects) + 1}
 			// Before the test at the bottom of a loop, it leaves the way back empty: that is a do-while.
 			if latch := pred.Preds; len(latch) == 1 && pred.IsEmpty() && pred.ID >= b.ID && testsLast(p.f, latch[0], b) && testsNext(latch[0], b, i) &&
-				len(a.Core().Args) > 0 && a.Block == nil && !p.mayTrap(a, map[*ssa.Value]bool{}) && !mentions(latch[0].Controls[0], phi, a, 6) {
+				len(a.Core().Args) > 0 && a.Block == nil && !p.mayTrap(a, map[*ssa.Value]bool{}) && !mentions(latch[0].Controls[0], phi, a, 6) && !readOnExit(latch[0], pred, phi, a) {
 				at, p.info[a.ID].early = site{latch[0], len(latch[0].Effects)}, true
 			}
 			info := p.use(a, phi, at, 1, true)
 			info.notAddress, info.feedsPhi = true, true
 		}
 	}
+}
+
+// readOnExit reports whether the code that a latch leaves its loop for starts by reading phi, other than through next.
+func readOnExit(latch, back *ssa.Block, phi, next *ssa.Value) bool {
+	reads := func(v *ssa.Value) bool { return mentions(v, phi, next, 4) }
+	exit := latch.Succs[1-slices.Index(latch.Succs, back)]
+	if slices.ContainsFunc(exit.Controls, reads) || slices.ContainsFunc(exit.Effects, func(v *ssa.Value) bool { return slices.ContainsFunc(v.Args, reads) }) {
+		return true
+	}
+	return exit.Kind == ssa.Plain && slices.ContainsFunc(exit.Succs[0].Phis, func(p *ssa.Value) bool { return reads(p.Args[p.Block.PredIndex(exit)]) })
 }
 
 // testsNext reports whether a latch's condition reads what the phis of its header are about to become.
@@ -167,7 +177,9 @@ func (p *Plan) decide(v *ssa.Value, singleResult func(*ssa.Value) bool) {
 	case v.Op == ssa.Result:
 		call := v.Args[0]
 		p.info[call.ID].results++
-		if info.named = !singleResult(call) || !p.moves(v); info.named {
+		if single := singleResult(call); !single && call.Op == ir.Call {
+			times = info.uses // it is a member of the call's variable
+		} else if info.named = !single || !p.moves(v); info.named {
 			info.site = own
 		}
 	case v.Op == ir.Call || v.Op == ir.Intrinsic:
@@ -249,7 +261,7 @@ func (p *Plan) moves(v *ssa.Value) bool {
 			return false
 		}
 		for _, e := range b.Effects[min(start, end):end] {
-			if isCall && !slices.Contains(above[:n], e) || !isCall && mayChange(e, v) {
+			if isCall && !slices.Contains(above[:n], e) || !isCall && e.MayWrite(v.Args[0], v.Size) {
 				return false
 			}
 		}
@@ -260,44 +272,6 @@ func (p *Plan) moves(v *ssa.Value) bool {
 		end = len(b.Effects)
 	}
 	return b == v.Block
-}
-
-// mayChange reports whether an effect may write what a load reads.
-func mayChange(effect, load *ssa.Value) bool {
-	switch effect.Op {
-	case ir.Load, ssa.Result, ssa.Alloca:
-		return false
-	case ir.Store:
-	default:
-		return true
-	}
-	x, from := splitAddress(effect.Args[0])
-	y, to := splitAddress(load.Args[0])
-	if x == y {
-		return from < to+int64(load.Size) && to < from+int64(effect.Size)
-	}
-	return x.op == y.op || x.op == ir.Invalid || y.op == ir.Invalid
-}
-
-// region is what an address is counted from: a value, the frame or the image, or a value and one of those.
-type region struct {
-	v  *ssa.Value
-	op ir.Op
-}
-
-func splitAddress(addr *ssa.Value) (region, int64) {
-	var r region
-	if addr.Op == ir.Add && addr.Args[1].IsFixed() {
-		r.v, addr = addr.Args[0], addr.Args[1]
-	}
-	switch addr.Op {
-	case ir.Const:
-		return r, addr.Int()
-	case ssa.Frame, ir.Addr:
-		r.op = addr.Op
-		return r, int64(addr.Imm)
-	}
-	return region{v: addr}, 0
 }
 
 // order lists the statements of each block.
@@ -317,16 +291,31 @@ func (p *Plan) order() {
 		})
 		for i, e := range b.Effects {
 			for ; len(list) > 0 && p.info[list[0].ID].index <= i; list = list[1:] {
-				p.step(b, list[0])
+				p.stepAfterReaders(b, list, 0, 4)
 			}
 			if info := &p.info[e.ID]; info.named || info.uses == 0 {
 				p.step(b, e)
 			}
 		}
-		for _, v := range list {
-			p.step(b, v)
+		for ; len(list) > 0; list = list[1:] {
+			p.stepAfterReaders(b, list, 0, 4)
 		}
 	}
+}
+
+// stepAfterReaders adds list[i]. If that is the next value of a phi, the statements
+// of its site that read the old value go first, so that one variable can hold both.
+func (p *Plan) stepAfterReaders(b *ssa.Block, list []*ssa.Value, i, depth int) {
+	const most = 12
+	v := list[i]
+	if at := slices.IndexFunc(v.Args, func(a *ssa.Value) bool { return a.Op == ssa.Phi && slices.Contains(a.Args, v) }); at >= 0 && depth > 0 {
+		for j, w := range list[:min(len(list), most)] {
+			if j != i && !p.info[w.ID].emitted && p.info[w.ID].index == p.info[v.ID].index && mentions(w, v.Args[at], nil, 4) && !mentions(w, v, nil, 6) {
+				p.stepAfterReaders(b, list, j, depth-1)
+			}
+		}
+	}
+	p.step(b, v)
 }
 
 func (p *Plan) lateness(v *ssa.Value) uint64 {

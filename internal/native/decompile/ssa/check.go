@@ -128,7 +128,7 @@ func (f *Func) checkDominance(position map[*Value]int) error {
 
 func opName(op ir.Op) string {
 	if op >= Phi && op < numOps {
-		return [...]string{"Phi", "Entry", "Incoming", "Param", "Frame", "Import", "Result", "Alloca"}[op-Phi]
+		return [...]string{"Phi", "Entry", "Incoming", "Param", "Frame", "Import", "Result", "Alloca", "Errno"}[op-Phi]
 	}
 	return op.String()
 }

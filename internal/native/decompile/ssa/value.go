@@ -23,6 +23,7 @@ const (
 	Import                      // the address that the loader writes to the slot at Imm
 	Result                      // result number Imm of a call or an intrinsic
 	Alloca                      // that many bytes of new stack
+	Errno                       // the address of errno, which the function at Imm returns
 	numOps
 )
 

@@ -8,7 +8,6 @@ package structure
 
 import (
 	"slices"
-	"sync"
 
 	"rea/internal/native/decompile/syntax"
 )
@@ -22,6 +21,9 @@ type Node struct {
 	// Arms has, for a switch, the labels of each successor.
 	Arms []Arm
 	Addr uint64
+
+	// stays keeps a way out of a loop from being what follows it; follows prefers it.
+	stays, follows bool
 }
 
 // Arm is the labels of one way out of a switch.
@@ -38,6 +40,7 @@ func (n *Node) isIf() bool { return n.X != nil && n.Arms == nil }
 func Structure(nodes []Node, effort int) []*syntax.Stmt {
 	skipEmpty(nodes)
 	joinConditions(nodes)
+	hoistDefaults(nodes)
 	return tidy(withFewestGotos(nodes, effort))
 }
 
@@ -106,19 +109,25 @@ func joinCondition(nodes []Node, i int, preds []int) bool {
 				continue
 			}
 		}
-		first := n.X
-		if side == 1 {
-			first = syntax.Not(first)
-		}
-		if at == 0 {
-			second = syntax.Not(second)
-		}
-		n.X, n.Succs = syntax.Logical("&&", first, second), []int{next.Succs[1-at], shared}
+		join(n, s, next, second)
 		preds[s]--
 		preds[shared]--
 		return true
 	}
 	return false
+}
+
+// join makes one test of n's and that of its successor next, whose number is s, which have the other successor in common.
+func join(n *Node, s int, next *Node, second *syntax.Expr) {
+	first, shared := n.X, n.Succs[1]
+	if shared == s {
+		first, shared = syntax.Not(first), n.Succs[0]
+	}
+	at := slices.Index(next.Succs, shared)
+	if at == 0 {
+		second = syntax.Not(second)
+	}
+	n.X, n.Succs = syntax.Logical("&&", first, second), []int{next.Succs[1-at], shared}
 }
 
 // leadsTo reports whether every path from a node soon comes to target, or the target is a bare return.
@@ -178,108 +187,9 @@ func embed(stmts []*syntax.Stmt, cond *syntax.Expr) *syntax.Expr {
 
 // isInert reports whether e has no effects and, when a call runs beside it, reads no memory.
 func isInert(e *syntax.Expr, besideCall bool) bool {
-	return !e.HasEffects() && (!besideCall || !e.Any(func(x *syntax.Expr) bool {
-		return x.Kind == syntax.Global || x.Kind == syntax.Index || x.Kind == syntax.Arrow || x.Is(syntax.Unary, "*") || x.Var != nil && x.Var.InMemory
-	}))
+	return !e.HasEffects() && (!besideCall || !e.Any(readsMemory))
 }
 
-// The most statements that are copied to be rid of one goto.
-const (
-	copyLimit     = 4
-	exitCopyLimit = 6
-)
-
-var layouts = sync.Pool{New: func() any { return new(layout) }}
-
-// withFewestGotos undoes tail merging: it gives an edge its own copy of a small node whenever that saves a goto.
-func withFewestGotos(nodes []Node, effort int) []*syntax.Stmt {
-	best, trial := layouts.Get().(*layout), layouts.Get().(*layout)
-	defer layouts.Put(best)
-	defer layouts.Put(trial)
-	best.nodes = append(best.nodes[:0], nodes...)
-	best.lay()
-	tried := map[[2]int]bool{}
-	for i := 0; i < len(best.gotos) && effort > 0; i++ {
-		g := best.gotos[i]
-		for _, shared := range [...]int{g.to, g.over} {
-			key := [2]int{g.from, shared}
-			if shared == g.over {
-				key[0] = -1
-			}
-			if shared < 0 || tried[key] {
-				continue
-			}
-			tried[key] = true
-			if !trial.copyOf(best, key[0], shared) {
-				continue
-			}
-			effort -= len(trial.nodes)
-			if trial.lay(); len(trial.gotos) < len(best.gotos) {
-				best, trial, i = trial, best, -1
-				break
-			}
-		}
-	}
-	return best.finish()
-}
-
-// copyOf gives t the graph of l in which from has its own copy of shared or, when from
-// is -1, every predecessor has. It reports false when that would copy too much.
-func (t *layout) copyOf(l *layout, from, shared int) bool {
-	preds := []int{from}
-	if from < 0 {
-		preds = l.Preds[shared][min(1, len(l.Preds[shared])):]
-	}
-	region := l.smallRegion(shared)
-	if region == nil || len(preds) > 3 {
-		return false
-	}
-	nodes := append(t.nodes[:0], l.nodes...)
-	for _, p := range preds {
-		base := len(nodes)
-		redirect := func(succs []int, among []int) []int {
-			succs = slices.Clone(succs)
-			for i, s := range succs {
-				if at := slices.Index(among, s); at >= 0 {
-					succs[i] = base + at
-				}
-			}
-			return succs
-		}
-		for _, n := range region {
-			c := l.nodes[n]
-			c.Succs = redirect(c.Succs, region)
-			nodes = append(nodes, c)
-		}
-		nodes[p].Succs = redirect(nodes[p].Succs, region[:1])
-	}
-	t.nodes = nodes
-	return true
-}
-
-// smallRegion returns n with the nodes that must be copied along with it, or nil when they are too many.
-func (l *layout) smallRegion(n int) []int {
-	region, size, exits := []int{n}, 0, true
-	for i := 0; i < len(region); i++ {
-		node := &l.nodes[region[i]]
-		if size += len(node.Stmts); node.X != nil {
-			size++
-		}
-		if size > exitCopyLimit || node.Arms != nil || l.Loop[region[i]] == region[i] {
-			return nil
-		}
-		for _, s := range node.Succs {
-			switch {
-			case isExit(&l.nodes[s]):
-			case !l.Dominates(n, s) || s == n:
-				exits = false
-			case !slices.Contains(region, s):
-				region = append(region, s)
-			}
-		}
-	}
-	if size > copyLimit && !exits {
-		return nil
-	}
-	return region
+func readsMemory(x *syntax.Expr) bool {
+	return x.Kind == syntax.Global || x.Kind == syntax.Index || x.Kind == syntax.Arrow || x.Is(syntax.Unary, "*") || x.Var != nil && x.Var.InMemory
 }

@@ -23,8 +23,8 @@ type layout struct {
 	labels map[int]*syntax.Label
 }
 
-// jump is a goto. over is what would have come next without it.
-type jump struct{ from, to, over int }
+// jump is a goto. over is what would have come next without it, and the last two are where break and continue would go.
+type jump struct{ from, to, over, breaks, continues int }
 
 type placement struct {
 	ways int // the edges in, but for those that close a loop
@@ -117,6 +117,9 @@ func (l *layout) placeExits(header int) {
 			outside = outside || !isExit(&l.nodes[n])
 			continue
 		}
+		if l.nodes[n].stays && l.info[n].ways == 1 {
+			continue
+		}
 		exits = append(exits, n)
 		if l.info[n].ways > 1 && !isExit(&l.nodes[n]) {
 			merges = append(merges, n)
@@ -130,7 +133,9 @@ func (l *layout) placeExits(header int) {
 		}
 	}
 	follow := none
-	switch {
+	switch preferred := slices.IndexFunc(exits, func(n int) bool { return l.nodes[n].follows }); {
+	case preferred >= 0:
+		follow = exits[preferred]
 	case len(merges) > 0:
 		follow = slices.MaxFunc(merges, func(a, b int) int { return cmp.Compare(l.info[a].ways, l.info[b].ways) })
 	case outside || len(open) > 1:

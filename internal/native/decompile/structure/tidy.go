@@ -3,12 +3,50 @@ package structure
 import (
 	"slices"
 
+	"rea/internal/native/ctype"
 	"rea/internal/native/decompile/syntax"
 )
 
 // tidy rewrites a function's statements into the forms that people write.
 func tidy(body stmts) stmts {
-	return withoutFinalReturn(tidyList(body))
+	body = tidyList(body)
+	returnDirectly(&body)
+	syntax.Walk(body, func(s *syntax.Stmt) bool {
+		returnDirectly(&s.Body)
+		returnDirectly(&s.Else)
+		return true
+	})
+	return withoutFinalReturn(body)
+}
+
+// returnDirectly turns "v = 5; unlock(); return v;" into "unlock(); return 5;".
+func returnDirectly(list *stmts) {
+	n := len(*list)
+	if n < 2 || (*list)[n-1].Kind != syntax.Return {
+		return
+	}
+	last := (*list)[n-1]
+	if last.X == nil || last.X.Var == nil || last.X.Var.InMemory {
+		return
+	}
+	v := last.X.Var
+	for i := n - 2; i >= 0 && (*list)[i].Kind == syntax.Do; i-- {
+		s := (*list)[i]
+		if s.X.Uses(v) == 0 {
+			continue
+		}
+		if !initialises(s, v) {
+			return
+		}
+		x := s.X.Args[1]
+		constant := x.Kind == syntax.Number && x.Type.IsInteger() && v.Type.IsInteger() && (x.Int >= 0 && x.Int < 128 || x.Type.Size() == 4 && x.Type.Signed && v.Type.Size() >= 4 && v.Type.Under().Signed) ||
+			x.Is(syntax.Word, "NULL")
+		if constant || i == n-2 && ctype.Same(x.Type, v.Type) {
+			last.X = x
+			*list = slices.Delete(*list, i, i+1)
+		}
+		return
+	}
 }
 
 func withoutFinalReturn(list stmts) stmts {
@@ -65,7 +103,24 @@ func tidyList(list stmts) stmts {
 			out = append(out, s)
 		}
 	}
-	return out
+	return withGuards(out)
+}
+
+// withGuards turns "if (ok) { much } return x;" into "if (!ok) return x; much return x;", which is as long and less deep.
+func withGuards(list stmts) stmts {
+	const much = 16
+	for n := len(list); n >= 2; n = len(list) {
+		s, exit := list[n-2], list[n-1]
+		if exit.Kind != syntax.Return || exit.X != nil && len(exit.X.Args) > 0 || s.Kind != syntax.If || len(s.Else) > 0 || syntax.Length(s.Body, much) < much {
+			break
+		}
+		body, early := s.Body, *exit
+		s.X, s.Body = syntax.Not(s.X), stmts{&early}
+		if list = append(appendIf(list[:n-2], s), body...); !syntax.Jumps(body) {
+			list = append(list, exit)
+		}
+	}
+	return list
 }
 
 func withoutLast(list stmts, kind syntax.StmtKind) stmts {
@@ -198,6 +253,8 @@ func tidyLoop(out stmts, s *syntax.Stmt) stmts {
 	var after stmts
 	if s.Post == nil && !holds(s.Body, syntax.Break) {
 		after = exitToBreak(s)
+	} else if s.Post == nil {
+		after = beforeOnlyBreak(s)
 	}
 	takeTests(s)
 	continues := holds(s.Body, syntax.Continue)
@@ -225,6 +282,23 @@ func exitToBreak(s *syntax.Stmt) stmts {
 		if test.Kind == syntax.If && len(test.Else) == 0 && syntax.Jumps(test.Body) && !holds(test.Body, syntax.Continue) {
 			after := test.Body
 			test.Body = stmts{{Kind: syntax.Break}}
+			return after
+		}
+	}
+	return nil
+}
+
+// beforeOnlyBreak moves what comes before a loop's one break, in its first or last test, to after the loop, and returns it.
+func beforeOnlyBreak(s *syntax.Stmt) stmts {
+	for _, i := range [...]int{0, len(s.Body) - 1} {
+		test := s.Body[i]
+		n := len(test.Body) - 1
+		if test.Kind != syntax.If || len(test.Else) > 0 || n < 1 || test.Body[n].Kind != syntax.Break {
+			continue
+		}
+		after := test.Body[:n:n]
+		if !holds(s.Body[:i], syntax.Break) && !holds(s.Body[i+1:], syntax.Break) && !holds(after, syntax.Break) && !holds(after, syntax.Continue) {
+			test.Body = test.Body[n:]
 			return after
 		}
 	}

@@ -187,7 +187,7 @@ func (l *layout) edge(from, to int, sc scope) stmts {
 	case isExit(&l.nodes[to]) && len(l.nodes[to].Stmts) > 0:
 		return l.own(to)
 	}
-	l.gotos = append(l.gotos, jump{from, to, sc.next})
+	l.gotos = append(l.gotos, jump{from, to, sc.next, sc.breaks, sc.continues})
 	return l.one(syntax.Stmt{Kind: syntax.Goto, Label: l.labels[to]})
 }
 

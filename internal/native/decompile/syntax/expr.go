@@ -111,7 +111,12 @@ func (e *Expr) Size() int {
 
 // HasEffects reports whether evaluating e may change anything.
 func (e *Expr) HasEffects() bool {
-	return e.Any(func(x *Expr) bool { return x.Kind == Call || x.Kind == Assign || x.Kind == Postfix })
+	return e.Any(func(x *Expr) bool { return x.Kind == Call || x.Assigns() })
+}
+
+// Assigns reports whether e is an assignment or a step.
+func (e *Expr) Assigns() bool {
+	return e.Kind == Assign || e.Kind == Postfix || e.Is(Unary, "++") || e.Is(Unary, "--")
 }
 
 // Updates returns the variable that e assigns to or steps, or nil.
@@ -151,6 +156,8 @@ func Not(e *Expr) *Expr {
 	switch {
 	case e.Is(Unary, "!"):
 		return e.Args[0]
+	case e.Is(Binary, ","):
+		return e.With(e.Args[0], Not(e.Args[1]))
 	case e.Is(Binary, "&&"), e.Is(Binary, "||"):
 		flipped.Args = []*Expr{Not(e.Args[0]), Not(e.Args[1])}
 		if flipped.Text = "&&"; e.Text == "&&" {
