@@ -105,7 +105,8 @@ func (j *job) origins(v *ssa.Value) (list []Origin, truncated bool) {
 func (j *job) origin(v *ssa.Value) (Origin, bool) {
 	switch v.Op {
 	case ssa.Param:
-		return Origin{Kind: "parameter", Text: j.out.Params[v.Imm].Name, Index: int(v.Imm)}, true
+		i := int(v.Imm) - (len(j.own.Params) - len(j.out.Params)) // the pointer to a large result is not shown
+		return Origin{Kind: "parameter", Text: j.out.Params[i].Name, Index: i}, true
 	case ir.Const:
 		return Origin{Kind: "constant", Text: emit.NumberText(v.Int())}, true
 	case ir.Addr, ssa.Import:

@@ -45,6 +45,7 @@ func passes() []pass {
 		{name: "returns", run: func(j *job) { j.ssa.SplitReturns() }, optional: true},
 		{name: "moves", run: func(j *job) { j.ssa.GatherMoves(j.frame.Layout.Within) }, optional: true},
 		{name: "objects", run: func(j *job) { j.frame.Settle(j.ssa.Func) }},
+		{name: "stores", run: func(j *job) { j.ssa.DropStores() }, optional: true},
 		{name: "variables", run: func(j *job) { j.plan = schedule.New(j.ssa.Maker, emit.SingleResult) }},
 		{name: "write", run: (*job).write},
 	}
@@ -114,7 +115,7 @@ func (j *job) findPrototype() {
 		j.own = &abi.Proto{Convention: j.platform.Convention}
 	}
 	j.platform = j.platform.With(j.own.Convention)
-	if r := j.own.Convention.IndirectResult; r != ir.NoReg && slices.ContainsFunc(j.own.Params, func(s abi.Slot) bool { return s.Reg == r }) {
+	if r := j.own.Convention.IndirectResult; r != ir.NoReg && slices.ContainsFunc(j.own.Params, func(s abi.Slot) bool { return s.Reg == r && s.Holds == nil }) {
 		j.limit("the pointer to its result arrives in %s and is shown as a parameter, which a caller compiled for arm64 does not pass", j.platform.Registers[r].Name)
 	}
 	j.checkNotes()
@@ -133,6 +134,10 @@ func (j *job) promoteStack() {
 	m := j.ssa.Maker
 	j.source = j.sourceInfo()
 	j.frame = frame.Frame{Platform: j.platform, Bottom: j.ssa.Bottom, Declared: j.source.objects(), ReturnsTwice: j.ssa.ReturnsTwice}
+	if t := abi.LargeResult(j.own.Params); t != nil {
+		at := j.platform.LargeResultAt(j.own)
+		j.frame.Declared = append(j.frame.Declared, frame.Object{Start: at, End: at + t.Size(), Name: "result", Type: t})
+	}
 	var area *frame.SaveArea
 	if j.own.Variadic {
 		if area = frame.FindSaveArea(m.Func, j.platform); area != nil {

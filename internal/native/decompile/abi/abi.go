@@ -73,6 +73,8 @@ type Slot struct {
 	Reach int64
 	// Least is how many it touches at least.
 	Least int64
+	// Holds is set for the pointer to a large result: it is the struct that the function returns there.
+	Holds *ctype.Type
 }
 
 // Unbounded is the Reach of a pointer that is indexed, kept, or given to unknown code.

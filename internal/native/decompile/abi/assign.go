@@ -160,6 +160,27 @@ func ResultType(results []Slot) *ctype.Type {
 	return ctype.StructOf(tag, roundUp(end, align), fields)
 }
 
+// LargeResult returns the struct that is returned through the first of the parameters, or nil.
+func LargeResult(params []Slot) *ctype.Type {
+	if len(params) == 0 {
+		return nil
+	}
+	return params[0].Holds
+}
+
+// LargeResultType returns a struct of exactly size bytes, made of the widest integers that fill it.
+func (p Platform) LargeResultType(size int64) *ctype.Type {
+	unit := min(8, size&-size)
+	var fields []ctype.Field
+	for at := int64(0); at < size; at += unit {
+		fields = append(fields, ctype.Field{Name: "field_" + strconv.FormatInt(at, 16), Type: p.Model.Int(int(unit), true), Offset: at})
+	}
+	return ctype.StructOf("result_"+strconv.FormatInt(size, 10), size, fields)
+}
+
+// LargeResultAt returns where a function is taken to keep its large result: just past its stack parameters.
+func (p Platform) LargeResultAt(proto *Proto) int64 { return roundUp(p.After(proto).Stack, 16) + 16 }
+
 func shortName(t *ctype.Type) string {
 	u, bits := t.Under(), strconv.FormatInt(8*t.Size(), 10)
 	switch {
@@ -176,6 +197,9 @@ func shortName(t *ctype.Type) string {
 // FuncType returns the C type of a function whose slots all have types.
 func FuncType(params, results []Slot, variadic bool) *ctype.Type {
 	fn := ctype.FuncOf(ResultType(results))
+	if large := LargeResult(params); large != nil {
+		fn.Elem, params = large, params[1:]
+	}
 	for _, s := range params {
 		if slices.ContainsFunc(fn.Params, func(p ctype.Param) bool { return p.Name == s.Name }) {
 			s.Name = ""
@@ -194,5 +218,5 @@ func Representable(fn *ctype.Type) bool {
 }
 
 func isTuple(t *ctype.Type) bool {
-	return t.Kind == ctype.Struct && (strings.HasPrefix(t.Name, "pair_") || strings.HasPrefix(t.Name, "tuple_"))
+	return t.Kind == ctype.Struct && (strings.HasPrefix(t.Name, "pair_") || strings.HasPrefix(t.Name, "tuple_") || strings.HasPrefix(t.Name, "result_"))
 }

@@ -189,7 +189,9 @@ func (b *builder) enter() {
 	}
 	for i, s := range b.Own.Params {
 		param := b.Intern(ssa.Param, s.Size, uint64(i))
-		if s.Reg == ir.NoReg {
+		if s.Holds != nil {
+			b.put(s.Reg, b.frame(b.LargeResultAt(b.Own)))
+		} else if s.Reg == ir.NoReg {
 			b.Append(b.block, ir.Store, s.Size, 0, b.frame(s.Offset), param)
 		} else if b.dense[s.Reg] >= 0 {
 			b.put(s.Reg, b.widen(param, s))

@@ -55,6 +55,10 @@ func (b *builder) guess(c *abi.Call, cursor *abi.Cursor, keepAll bool) {
 			c.Likely = append(c.Likely, likely)
 		}
 	}
+	if r := conv.IndirectResult; r != ir.NoReg && !keepAll && c.Proto == nil && b.Own != nil && b.fresh.Has(r) && b.get(r).Op == ssa.Frame {
+		b.limit("the call at %#x is given the place for its result in %s, which is shown as its first argument", b.At, b.Registers[r].Name)
+		add(b.Whole(r), true)
+	}
 	for i, r := range ints {
 		if conv.SharedSlots && i < len(floats) && b.fresh.Has(floats[i]) && !b.fresh.Has(r) {
 			add(b.Whole(floats[i]), i < nInts)

@@ -3,6 +3,7 @@ package discover
 import (
 	"cmp"
 	"slices"
+	"sync"
 
 	"rea/internal/native/decompile/abi"
 	"rea/internal/native/image"
@@ -19,38 +20,93 @@ type callerUse struct {
 	all            bool // every call was looked at
 	reads, mayRead abi.RegSet
 	readsWhole     abi.RegSet
+	// needed has the registers that some caller reads, or returns to one that does.
+	needed abi.RegSet
 }
 
 const (
 	enoughCallers = 3
 	maxCallers    = 12
 	maxLookAhead  = 40 // instructions after one call
+	maxReturns    = 3  // that a result is followed through
 )
 
-func (q Query) callersOf(fn *program.Function, p abi.Platform) (use callerUse) {
-	a := q.Analysis()
-	if a == nil {
-		return use
-	}
-	calls := a.Callers(fn.Entry)
-	use.known = len(calls) >= enoughCallers || len(calls) > 0 && !IsExported(q.Program.Image(), fn.Entry) &&
-		!slices.ContainsFunc(a.RefsTo(fn.Entry), func(r program.Ref) bool { return r.Kind == program.RefAddress || r.Kind == program.RefPointer })
-	use.some, use.exported = len(calls) > 0, IsExported(q.Program.Image(), fn.Entry)
-	use.all = use.known && len(calls) <= maxCallers && !use.exported
-	s := scanner{img: q.Program.Image(), arch: q.Program.Arch(), Platform: p, use: &use}
-	results := abi.SetOf(p.Results())
-	for i := range min(len(calls), maxCallers) {
-		call := calls[i*len(calls)/min(len(calls), maxCallers)]
-		var inst isa.Inst
-		if call.Kind == program.RefTailCall {
-			use.mayRead = results
-		} else if s.arch.Decode(s.img.Bytes(call.From), call.From, &inst) && !fn.NoReturn {
-			s.left = maxLookAhead
-			s.scan(call.From+uint64(inst.Len), results)
+// callersOf follows a function's results through up to depth functions that may only be returning them.
+// Code often ends with a call, so a result that is returned counts for little beside callers that drop it.
+func (q Query) callersOf(entry uint64, depth int) callerUse {
+	return q.uses[depth].get(entry, func() callerUse {
+		sites := q.callSites(entry)
+		use := sites.callerUse
+		for _, r := range q.PlatformOf(entry).Results() {
+			dropped, unsure := 0, 0
+			for _, site := range sites.fates {
+				var above callerUse
+				if site.returned.Has(r) && site.caller != 0 && depth > 0 {
+					above = q.callersOf(site.caller, depth-1)
+				}
+				switch {
+				case site.passed.Has(r), above.needed.Has(r):
+					use.needed.Add(r)
+				case site.lost.Has(r), site.returned.Has(r) && (!above.known || above.mayRead.Has(r)):
+					unsure++
+				default:
+					dropped++
+				}
+			}
+			if use.needed.Has(r) || unsure > 0 && (dropped < 2 || 3*dropped < unsure) {
+				use.mayRead.Add(r)
+			}
 		}
-	}
-	return use
+		return use
+	})
 }
+
+// callSites is what the code right after the calls to a function shows.
+type callSites struct {
+	callerUse
+	fates []fate
+}
+
+// fate is what one caller does with the result registers that it neither reads nor overwrites.
+type fate struct {
+	caller                 uint64
+	passed, returned, lost abi.RegSet // lost is of sight
+}
+
+func (q Query) callSites(entry uint64) *callSites {
+	return q.sites.get(entry, func() *callSites {
+		sites, a, img := &callSites{}, q.Analysis(), q.Program.Image()
+		if a == nil {
+			return sites
+		}
+		calls, fn := a.Callers(entry), a.Containing(entry)
+		sites.some, sites.exported = len(calls) > 0, IsExported(img, entry)
+		sites.known = len(calls) >= enoughCallers || sites.some && !sites.exported &&
+			!slices.ContainsFunc(a.RefsTo(entry), func(r program.Ref) bool { return r.Kind == program.RefAddress || r.Kind == program.RefPointer })
+		sites.all = sites.known && len(calls) <= maxCallers && !sites.exported
+		s := scanner{Query: q, Platform: q.PlatformOf(entry), use: &sites.callerUse, code: scratchCode.Get().(*ir.Code)}
+		defer scratchCode.Put(s.code)
+		results := abi.SetOf(s.Results())
+		sites.fates = make([]fate, min(len(calls), maxCallers))
+		for i := range sites.fates {
+			call := calls[i*len(calls)/len(sites.fates)]
+			s.fate = &sites.fates[i]
+			if owner := a.Containing(call.From); owner != nil {
+				s.caller = owner.Entry
+			}
+			if call.Kind == program.RefTailCall {
+				s.returned = results
+			} else if q.Program.Arch().Decode(img.Bytes(call.From), call.From, &s.inst) && (fn == nil || !fn.NoReturn) {
+				s.left = maxLookAhead
+				s.scan(call.From+uint64(s.inst.Len), results)
+			}
+		}
+		sites.needed = sites.reads
+		return sites
+	})
+}
+
+var scratchCode = sync.Pool{New: func() any { return new(ir.Code) }}
 
 // IsExported reports whether other files can link to addr.
 func IsExported(img *image.Image, addr uint64) bool {
@@ -61,38 +117,38 @@ func IsExported(img *image.Image, addr uint64) bool {
 }
 
 type scanner struct {
+	Query
 	abi.Platform
-	img  *image.Image
-	arch isa.Arch
-	code ir.Code
+	*fate
+	inst isa.Inst
+	code *ir.Code
 	left int
 	use  *callerUse
 }
 
 // scan follows the code from addr until each of the registers is read or overwritten.
 func (s *scanner) scan(addr uint64, regs abi.RegSet) {
-	var inst isa.Inst
-	for ; s.left > 0 && regs != (abi.RegSet{}); addr += uint64(inst.Len) {
-		bytes := s.img.Bytes(addr)
-		if s.left--; !s.arch.Decode(bytes, addr, &inst) {
+	img, arch := s.Program.Image(), s.Program.Arch()
+	for s.left > 0 && regs != (abi.RegSet{}) {
+		bytes := img.Bytes(addr)
+		if s.left--; !arch.Decode(bytes, addr, &s.inst) {
 			return
 		}
 		s.code.Reset()
-		s.arch.Lift(bytes, addr, &s.code)
-		regs = s.step(regs)
-		switch inst.Flow {
+		arch.Lift(bytes, addr, s.code)
+		regs, addr = s.step(regs), addr+uint64(s.inst.Len)
+		switch target := s.inst.Target; s.inst.Flow {
 		case isa.Next:
 		case isa.Branch:
-			s.scan(addr+uint64(inst.Len), regs)
-			fallthrough
+			s.scan(addr, regs)
+			addr = target
 		case isa.Jump:
-			addr = inst.Target - uint64(inst.Len)
+			addr = target
 		case isa.Call, isa.CallIndirect:
-			if s.PtrSize == 8 {
-				passed := regs.And(s.Arguments())
-				passed.Remove(s.Convention.FloatCount)
-				s.use.mayRead = s.use.mayRead.Or(passed)
-			}
+			s.call(target, regs)
+			return
+		case isa.Return:
+			s.returned = s.returned.Or(regs)
 			return
 		case isa.Trap:
 			return
@@ -100,7 +156,41 @@ func (s *scanner) scan(addr uint64, regs abi.RegSet) {
 			s.left = 0
 		}
 	}
-	s.use.mayRead = s.use.mayRead.Or(regs)
+	s.lost = s.lost.Or(regs)
+}
+
+// call notes which of the registers may be arguments of the next call.
+func (s *scanner) call(target uint64, regs abi.RegSet) {
+	regs = regs.And(s.Arguments())
+	if regs.Remove(s.Convention.FloatCount); s.PtrSize != 8 || regs == (abi.RegSet{}) {
+		return
+	}
+	var taken abi.RegSet
+	switch {
+	case target == 0:
+		taken = regs
+	case s.IsGo():
+		var spilled map[abi.Place]uint8
+		if fn := s.Function(target); fn != nil {
+			spilled = s.spilledArguments(fn, s.Platform)
+		}
+		for at := range spilled {
+			taken.Add(at.Reg)
+		}
+		if spilled == nil {
+			s.lost = s.lost.Or(regs)
+		}
+	default:
+		proto := s.bare(target).Proto
+		if proto == nil || proto.Variadic {
+			taken = regs
+			break
+		}
+		for _, param := range proto.Params {
+			taken.Add(param.Reg)
+		}
+	}
+	s.passed = s.passed.Or(regs.And(taken))
 }
 
 // step returns the registers that still hold the callee's values after the lifted instruction.
@@ -119,7 +209,7 @@ func (s *scanner) step(regs abi.RegSet) abi.RegSet {
 			switch {
 			case in.Op == ir.Insert && i == 0:
 			case pushes && in.Op == ir.Store, in.Op == ir.Set && s.IsFloat(r) && s.PtrSize == 4, s.ignoresInput():
-				s.use.mayRead.Add(r)
+				s.lost.Add(r)
 			default:
 				if s.use.reads.Add(r); in.Op != ir.Extract {
 					s.use.readsWhole.Add(r)

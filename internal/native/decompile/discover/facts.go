@@ -90,7 +90,7 @@ func (q Query) read(fn *program.Function) *facts {
 	supply := q.supplyOf(fn, p)
 	in.Supplied = supply.filled
 	r := reader{
-		facts:    &facts{Platform: p, arguments: p.Arguments(), inputs: map[abi.Place]*input{}, noReturn: fn.NoReturn, callers: q.callersOf(fn, p)},
+		facts:    &facts{Platform: p, arguments: p.Arguments(), inputs: map[abi.Place]*input{}, noReturn: fn.NoReturn, callers: q.callersOf(fn.Entry, maxReturns)},
 		Function: build.Build(build.Lift(in.Image, q.Program.Arch(), fn), in),
 	}
 	r.isText = func(addr uint64) bool {

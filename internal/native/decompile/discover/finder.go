@@ -33,6 +33,8 @@ type Finder struct {
 	protos    memo[*abi.Proto]
 	callees   memo[build.Callee]
 	leaves    memo[*leaf]
+	sites     memo[*callSites]
+	uses      [maxReturns + 1]memo[callerUse]
 }
 
 // Query asks a Finder on behalf of one request. When its context ends, its methods

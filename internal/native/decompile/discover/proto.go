@@ -16,6 +16,8 @@ const (
 	maxVisits = 48
 	// maxStackArgs bounds the offset of a stack parameter.
 	maxStackArgs = 512
+	// maxLargeResult bounds a struct that is returned in memory.
+	maxLargeResult = 4096
 )
 
 // Proto returns the prototype of the function at entry, or nil when it cannot be read.
@@ -312,6 +314,10 @@ func (w *walk) params(entry uint64, f *facts, p *abi.Proto) []abi.Slot {
 	if r := conv.IndirectResult; r != ir.NoReg {
 		if u := w.useOf(entry, f, abi.InRegister(r)); u.used && u.Size == 8 {
 			u.Name, u.Type = "result", f.Model.PointerTo(ctype.VoidType())
+			if u.Reach > 2*int64(f.PtrSize) && u.Reach <= maxLargeResult && f.variadic == nil {
+				u.Holds = f.LargeResultType(u.Reach)
+				u.Type = f.Model.PointerTo(u.Holds)
+			}
 			slots, p.Results = append(slots, u.Slot), nil
 		}
 	}

@@ -58,8 +58,12 @@ func (e *emitter) call(v *ssa.Value) *expr {
 	c := v.Aux.(*abi.Call)
 	callee, t := e.callee(v, c)
 	x := &expr{Kind: syntax.Call, Type: t.Elem, Addr: v.Addr, Args: append(make([]*expr, 0, len(v.Args)), callee)}
-	for i, s := range c.Args {
-		arg := v.Args[i+1]
+	slots, args, large := c.Args, v.Args[1:], abi.LargeResult(c.Args)
+	if large != nil {
+		slots, args = slots[1:], args[1:]
+	}
+	for i, s := range slots {
+		arg := args[i]
 		var a *expr
 		switch {
 		case i < len(t.Params):
@@ -78,6 +82,9 @@ func (e *emitter) call(v *ssa.Value) *expr {
 		}
 		x.Args = append(x.Args, a)
 		e.observe(Use{Kind: Argument, At: v, Index: i, Value: arg, Expr: a, Target: callee})
+	}
+	if large != nil {
+		return assign(e.pointed(v.Args[1], large), x)
 	}
 	return x
 }

@@ -1,6 +1,7 @@
 package emit
 
 import (
+	"cmp"
 	"fmt"
 	"slices"
 
@@ -93,7 +94,7 @@ func (u *Unit) Emit(in Input) *Function {
 		objects:   map[*frame.Object]*syntax.Var{}, unset: map[*ssa.Value]*syntax.Var{}, locals: map[*syntax.Var]*Local{},
 	}
 	own := e.types.Own
-	def := &syntax.Definition{Name: u.Function(in.Entry).Name, Entry: in.Entry, Result: abi.ResultType(own.Results), Variadic: own.Variadic}
+	def := &syntax.Definition{Name: u.Function(in.Entry).Name, Entry: in.Entry, Result: cmp.Or(abi.LargeResult(own.Params), abi.ResultType(own.Results)), Variadic: own.Variadic}
 	e.declareParams(def)
 	nodes := make([]structure.Node, len(e.f.Blocks))
 	for i, b := range e.f.Blocks {
@@ -135,6 +136,9 @@ func (e *emitter) newLocal(l *Local) *syntax.Var {
 func (e *emitter) declareParams(def *syntax.Definition) {
 	own := e.types.Own
 	for i, s := range own.Params {
+		if s.Holds != nil {
+			continue
+		}
 		l := &Local{Var: &syntax.Var{Type: s.Type, IsParam: true}, stem: s.Name, Storage: e.Describe(s.Place)}
 		if v := e.f.Intern(ssa.Param, s.Size, uint64(i)); e.plan.Named(v) {
 			l.Values, e.variables[e.plan.Variable(v)] = e.plan.Variables[e.plan.Variable(v)], l.Var
@@ -322,7 +326,12 @@ func (e *emitter) alreadyHolds(v *syntax.Var, x *ssa.Value, b *ssa.Block) bool {
 }
 
 func (e *emitter) returned(b *ssa.Block) *expr {
-	results := e.types.Own.Results
+	own := e.types.Own
+	if t := abi.LargeResult(own.Params); t != nil {
+		at := e.f.Intern(ssa.Frame, e.PtrSize, uint64(e.LargeResultAt(own)))
+		return e.pointed(at, t)
+	}
+	results := own.Results
 	var parts []*expr
 	for i, v := range b.Controls {
 		parts = append(parts, e.as(v, results[i].Type))

@@ -377,3 +377,15 @@ func (e *emitter) storeInHalves(v *ssa.Value) (list []*syntax.Stmt) {
 	}
 	return list
 }
+
+// pointed returns the struct of type t at an address.
+func (e *emitter) pointed(addr *ssa.Value, t *ctype.Type) *expr {
+	x := e.toPointer(e.as(addr, e.Model.PointerTo(t)), e.Model.PointerTo(t))
+	if x.Is(syntax.Unary, "&") {
+		return x.Args[0]
+	}
+	if x.Is(syntax.Word, "NULL") {
+		x = e.cast(e.Model.PointerTo(t), x)
+	}
+	return syntax.New(syntax.Unary, "*", t, x)
+}

@@ -1,8 +1,6 @@
 package rules
 
-import (
-	"rea/internal/native/ir"
-)
+import "rea/internal/native/ir"
 
 // narrowed returns x and y without an extension that both have, and that extension.
 func (m *Maker) narrowed(x, y value) (a, b value, ext ir.Op) {
@@ -150,6 +148,12 @@ func (m *Maker) order(op ir.Op, x, y value) value {
 		return m.boolean(true)
 	case x.Op == ir.Const && (^y.Zero < x.Imm || strict && ^y.Zero == x.Imm):
 		return m.boolean(false)
+	case y.Op == ir.Const:
+		return m.divisibility(x, y.Imm-uint64(boolInt(strict)))
+	case x.Op == ir.Const:
+		if divides := m.divisibility(y, x.Imm-uint64(boolInt(!strict))); divides != nil {
+			return m.Unary(ir.BoolNot, divides)
+		}
 	}
 	return nil
 }

@@ -248,3 +248,34 @@ func (f formula) agrees(op ir.Op, d, divisor, most uint64) bool {
 	}
 	return op == ir.DivU || same(^most)
 }
+
+// divisibility returns x % d == 0 for the test v <= limit that compilers make of it, or nil. They multiply
+// by the inverse of d's odd part, add a bias if x is signed, and rotate d's factors of two away.
+func (m *Maker) divisibility(v value, limit uint64) value {
+	var twos, bias uint64
+	if inner, k, ok := byConst(v, ir.RotL); ok {
+		v, twos = inner, v.Bits()-k
+	}
+	if inner, c, ok := byConst(v, ir.Add); ok {
+		v, bias = inner, c
+	}
+	x, inverse, ok := byConst(v, ir.Mul)
+	if !ok || inverse%2 == 0 {
+		return nil
+	}
+	odd, mask := inverse, ir.Mask(v.Size)
+	for range 5 {
+		odd *= 2 - inverse*odd
+	} // Newton's method doubles the bits that are right
+	if odd &= mask; odd == 1 || odd > mask>>1>>twos {
+		return nil
+	}
+	d := odd << twos
+	switch {
+	case bias == 0 && limit == mask/d:
+		return m.WithConst(ir.Eq, m.WithConst(ir.RemU, x, d), 0)
+	case bias == mask>>1/odd>>twos<<twos && limit == 2*bias>>twos:
+		return m.WithConst(ir.Eq, m.WithConst(ir.RemS, x, d), 0)
+	}
+	return nil
+}

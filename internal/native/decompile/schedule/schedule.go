@@ -177,8 +177,8 @@ func (p *Plan) decide(v *ssa.Value, singleResult func(*ssa.Value) bool) {
 	case v.Op == ssa.Result:
 		call := v.Args[0]
 		p.info[call.ID].results++
-		if single := singleResult(call); !single && call.Op == ir.Call {
-			times = info.uses // it is a member of the call's variable
+		if single := singleResult(call); !single && call.Op == ir.Call && info.uses == 1 && !info.address {
+			info.named = false // it is a member of the call's variable
 		} else if info.named = !single || !p.moves(v); info.named {
 			info.site = own
 		}

@@ -111,10 +111,13 @@ func withGuards(list stmts) stmts {
 	const much = 16
 	for n := len(list); n >= 2; n = len(list) {
 		s, exit := list[n-2], list[n-1]
-		if exit.Kind != syntax.Return || exit.X != nil && len(exit.X.Args) > 0 || s.Kind != syntax.If || len(s.Else) > 0 || syntax.Length(s.Body, much) < much {
+		if exit.Kind != syntax.Return || exit.X != nil && len(exit.X.Args) > 0 || s.Kind != syntax.If || len(s.Else) > 0 {
 			break
 		}
 		body, early := s.Body, *exit
+		if syntax.Length(body, much) < much && (len(body) < 2 || !sameSimple(body[len(body)-1], exit)) {
+			break
+		}
 		s.X, s.Body = syntax.Not(s.X), stmts{&early}
 		if list = append(appendIf(list[:n-2], s), body...); !syntax.Jumps(body) {
 			list = append(list, exit)
