@@ -101,7 +101,8 @@ func TestLibraryAgreesWithGlibc(t *testing.T) {
 	c := includes(`stdio stdlib string strings ctype wchar wctype math time locale signal setjmp inttypes stdarg stddef
 		assert errno unistd fcntl dirent getopt libgen fnmatch syslog error err malloc pwd grp poll netdb dlfcn regex
 		libintl langinfo iconv pthread semaphore sched termios utime stdio_ext arpa/inet sys/stat sys/mman sys/ioctl
-		sys/file sys/uio sys/time sys/wait sys/socket sys/epoll sys/random sys/prctl sys/utsname`)
+		sys/file sys/uio sys/time sys/wait sys/socket sys/epoll sys/random sys/prctl sys/utsname sys/resource sys/vfs sys/statvfs
+		sys/inotify sys/eventfd sys/auxv spawn glob execinfo`)
 	for compiler, model := range map[string]Model{"gcc": LP64(), "i686-linux-gnu-gcc": ILP32()} {
 		library := NewLibrary(model)
 		text := c + redeclare(t, "c.h", library, true) + redeclare(t, "posix.h", library, true)

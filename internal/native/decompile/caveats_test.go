@@ -18,6 +18,8 @@ int guarded(void (*f)(void *), void *env) { volatile int n = 0; if (_setjmp(env)
 long total(int n, ...) { va_list l; long s = 0; va_start(l, n); while (n--) s += va_arg(l, long); va_end(l); return s; }
 struct big make(long a) { return (struct big){a, a + 1, a * 3, 4}; }
 int show(long double x) { return __builtin_printf("%Lf\n", x) + 1; }
+struct row { int at[900]; };;
+struct row fill(struct row *from) { return *from; }
 int plain(int a) { return a * 3; }
 int main(void) { return 0; }
 `
@@ -28,7 +30,7 @@ func TestInexactCodeHasALimitation(t *testing.T) {
 			"product": "long double", "through": "long double", "bump": "not atomic", "forward": "may also take arguments",
 			"guarded": "returns twice", "show": "long double", "plain": "",
 		},
-		"aarch64-linux-gnu-gcc": {"product": "128-bit", "total": "variable arguments", "make": "arrives in x8", "plain": ""},
+		"aarch64-linux-gnu-gcc": {"product": "128-bit", "total": "variable arguments", "fill": "arrives in x8", "make": "", "plain": ""},
 	} {
 		t.Run(compiler, func(t *testing.T) {
 			p := load(t, compileWith(t, compiler, inexact, "-O2"))

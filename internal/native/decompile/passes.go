@@ -29,6 +29,7 @@ func passes() []pass {
 		{name: "prototype", run: (*job).findPrototype},
 		{name: "registers", run: (*job).buildSSA},
 		{name: "stack", run: (*job).promoteStack},
+		{name: "longs", run: func(j *job) { j.ssa.FoldLongs() }},
 		{name: "arguments", run: func(j *job) { j.ssa.SizeGuesses() }},
 		{name: "unsigned", run: func(j *job) { j.ssa.ConvertUnsigned() }, optional: true},
 		{name: "thread", run: func(j *job) { j.ssa.ThreadBranches() }, optional: true},

@@ -44,6 +44,8 @@ type Convention struct {
 	IntResults   []ir.Reg
 	FloatResults []ir.Reg
 	Preserved    []ir.Reg // what a callee must not change, apart from the stack pointer
+	// LongResults has the register that returns a long double, where that type is passed on the stack in 16 bytes.
+	LongResults []ir.Reg
 	// IndirectResult carries the address for a large result when it is not
 	// the first argument. Otherwise it is ir.NoReg.
 	IndirectResult ir.Reg

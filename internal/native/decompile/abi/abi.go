@@ -77,6 +77,29 @@ type Slot struct {
 	Holds *ctype.Type
 }
 
+// IsLong reports whether s carries a long double. Its value is the nearest double, so its Size is 8.
+func (s Slot) IsLong() bool { return s.Float && s.Type != nil && s.Type.Size() == longBytes }
+
+// Width returns the bytes that s takes on the stack.
+func (s Slot) Width() int64 {
+	if s.IsLong() {
+		return longBytes
+	}
+	return int64(s.Size)
+}
+
+const longBytes = 16
+
+// IsLong reports whether t is a long double that a slot can carry.
+func (p Platform) IsLong(t *ctype.Type) bool {
+	return len(p.Convention.LongResults) > 0 && t != nil && t.Under().Kind == ctype.Floating && t.Size() == longBytes
+}
+
+// Long returns the slot of a long double.
+func Long(at Place) Slot {
+	return Slot{Place: at, Size: 8, Float: true, Type: ctype.FloatType(longBytes)}
+}
+
 // Unbounded is the Reach of a pointer that is indexed, kept, or given to unknown code.
 const Unbounded = -1
 
@@ -144,7 +167,7 @@ func (p Platform) Arguments() RegSet {
 
 // Results returns every register that may carry something out.
 func (p Platform) Results() []ir.Reg {
-	return slices.Concat(p.Convention.IntResults, p.Convention.FloatResults)
+	return slices.Concat(p.Convention.IntResults, p.Convention.FloatResults, p.Convention.LongResults)
 }
 
 // Clobbered returns the registers that a call may change.

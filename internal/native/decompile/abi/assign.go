@@ -26,7 +26,7 @@ func (p Platform) After(proto *Proto) *Cursor {
 		c.Ints = max(c.Ints, 1+slices.Index(c.Convention.IntArgs, s.Reg))
 		c.Floats = max(c.Floats, 1+slices.Index(c.Convention.FloatArgs, s.Reg))
 		if s.Reg == ir.NoReg {
-			c.Stack = max(c.Stack, roundUp(s.Offset+int64(s.Size), int64(p.PtrSize)))
+			c.Stack = max(c.Stack, roundUp(s.Offset+s.Width(), int64(p.PtrSize)))
 		}
 	}
 	if c.Convention.SharedSlots {
@@ -39,6 +39,11 @@ func (p Platform) After(proto *Proto) *Cursor {
 // Next returns the slot of the next argument, which is a scalar.
 func (c *Cursor) Next(name string, t *ctype.Type) Slot {
 	conv := c.Convention
+	if c.IsLong(t) {
+		s := Long(OnStack(conv.StackArgs + roundUp(c.Stack-conv.StackArgs, longBytes)))
+		s.Name, c.Stack = name, s.Offset+longBytes
+		return s
+	}
 	s := Slot{Size: uint8(t.Size()), Float: t.Under().Kind == ctype.Floating, Name: name, Type: t, Reach: Unbounded}
 	if elem := t.Pointee(); elem != nil {
 		s.Least = elem.Size()
@@ -90,7 +95,7 @@ func (p Platform) Assign(fn *ctype.Type) *Proto {
 		if u := t.Under(); u.Kind == ctype.Array {
 			t = p.Model.PointerTo(u.Elem)
 		}
-		if !IsScalar(t) {
+		if !IsScalar(t) && !c.IsLong(t) {
 			return nil
 		}
 		name := param.Name
@@ -107,6 +112,8 @@ func (p Platform) Assign(fn *ctype.Type) *Proto {
 	switch {
 	case result.Under().Kind == ctype.Void:
 		return proto
+	case c.IsLong(result):
+		s = Long(InRegister(conv.LongResults[0]))
 	case !IsScalar(result) || len(conv.IntResults) == 0:
 		return nil
 	case s.Float:

@@ -191,6 +191,8 @@ func (b *builder) enter() {
 		param := b.Intern(ssa.Param, s.Size, uint64(i))
 		if s.Holds != nil {
 			b.put(s.Reg, b.frame(b.LargeResultAt(b.Own)))
+		} else if s.IsLong() {
+			b.storeLong(s.Offset, param)
 		} else if s.Reg == ir.NoReg {
 			b.Append(b.block, ir.Store, s.Size, 0, b.frame(s.Offset), param)
 		} else if b.dense[s.Reg] >= 0 {

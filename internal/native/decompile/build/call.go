@@ -140,6 +140,9 @@ func (b *builder) argument(s abi.Slot, tail bool) *ssa.Value {
 	if s.Reg != ir.NoReg {
 		return b.Extract(s.Size, b.get(s.Reg), 0)
 	}
+	if s.IsLong() {
+		return b.loadLong(s.Offset, tail)
+	}
 	// Taking the value from its store lets a format string on the stack be read now.
 	addr := b.stackAddress(s.Offset, tail)
 	for _, e := range slices.Backward(b.block.Effects) {
@@ -204,7 +207,7 @@ func (b *builder) formatArguments(c *abi.Call) ([]*ctype.Type, bool) {
 		return nil, false
 	}
 	types, ok := b.Model.FormatArguments(format.Style, string(text))
-	if ok && slices.ContainsFunc(types, func(t *ctype.Type) bool { return !abi.IsScalar(t) }) {
+	if ok && slices.ContainsFunc(types, func(t *ctype.Type) bool { return !abi.IsScalar(t) && !b.IsLong(t) }) {
 		b.noteLongDouble()
 		return nil, false
 	}

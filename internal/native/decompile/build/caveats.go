@@ -14,7 +14,7 @@ func (b *builder) noteInstructions() {
 		switch info.Name {
 		case "atomic":
 			b.limit("atomic() marks an operation that the processor does in one step; the C after it is not atomic")
-		case "long_double_to_double", "double_to_long_double":
+		case FromLong, toLong:
 			b.noteLongDouble()
 		}
 	}
@@ -29,7 +29,11 @@ func (b *builder) noteInstructions() {
 }
 
 func (b *builder) noteLongDouble() {
-	b.limit("long double is computed as double, and may be missing from parameters and results")
+	if len(b.Convention.LongResults) > 0 {
+		b.limit("long double is computed with no more than the precision of double")
+	} else {
+		b.limit("long double is computed as double, and may be missing from parameters and results")
+	}
 }
 
 // noteCall adds a limitation for a call that the C may not make as the machine code does.

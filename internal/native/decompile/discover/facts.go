@@ -28,6 +28,7 @@ type facts struct {
 	singleFloats bool // it computes with floats but no doubles
 	usesFloats   bool
 	noReturn     bool
+	void         bool // its name shows that it has no result
 }
 
 // input is the use of a register or a stack slot as it was at entry.
@@ -93,6 +94,7 @@ func (q Query) read(fn *program.Function) *facts {
 		facts:    &facts{Platform: p, arguments: p.Arguments(), inputs: map[abi.Place]*input{}, noReturn: fn.NoReturn, callers: q.callersOf(fn.Entry, maxReturns)},
 		Function: build.Build(build.Lift(in.Image, q.Program.Arch(), fn), in),
 	}
+	r.void = p.IsGo() && isGoProcedure(q.Program.NameAt(fn.Entry))
 	r.isText = func(addr uint64) bool {
 		_, ok := q.Program.StringAt(addr)
 		return ok
@@ -240,6 +242,13 @@ func (r *reader) readInputs(layout *frame.Layout) {
 		if in.bits |= demand[whole.ID]; in.t == nil || v.Size == rules.SizeFor(in.bits) {
 			if in.t, in.name = types.Outward(v), types.Hint(v); types.IsHandle(v) {
 				in.t = nil // its callees may know better
+			}
+		}
+	}
+	for _, v := range live {
+		if build.IsIntrinsic(v, build.FromLong) && v.Args[0].Op == ssa.Incoming && len(r.Convention.LongResults) > 0 {
+			if at, ok := r.placeOf(v.Args[0]); ok {
+				r.input(at).t = abi.Long(at).Type
 			}
 		}
 	}

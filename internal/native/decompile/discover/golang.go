@@ -55,3 +55,12 @@ func (f *facts) keepGoArguments(spilled map[abi.Place]uint8) {
 		f.input(at).bits = ir.Mask(size)
 	}
 }
+
+// isGoProcedure recognises the functions that the language or the compiler gives no results:
+// main, initialisers, and the wrappers of go and defer statements.
+func isGoProcedure(name string) bool {
+	parts := strings.Split(name[strings.LastIndexByte(name, '/')+1:], ".")
+	last := strings.TrimRight(parts[len(parts)-1], "0123456789")
+	return name == "main.main" || last == "gowrap" || last == "deferwrap" ||
+		len(parts) > 1 && parts[1] == "init" && (len(parts) == 2 || len(parts) == 3 && last == "")
+}

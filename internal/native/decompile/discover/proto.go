@@ -121,6 +121,10 @@ func (w *walk) settleResults(f *facts, p *abi.Proto) {
 	p.Results = slices.Clone(p.Results)
 	for i := range p.Results {
 		s := &p.Results[i]
+		if slices.Contains(f.Convention.LongResults, s.Reg) {
+			*s = abi.Long(s.Place)
+			continue
+		}
 		if at := slices.IndexFunc(p.Params, func(param abi.Slot) bool { return param.Place == s.Place }); at >= 0 && f.output(s.Reg).untouched {
 			if param := p.Params[at]; param.Size > s.Size || param.Size == s.Size && s.Type == nil {
 				s.Size, s.Type = param.Size, param.Type
@@ -177,6 +181,10 @@ func (w *walk) useOf(entry uint64, f *facts, at abi.Place) use {
 	u := use{Slot: abi.Slot{Place: at}}
 	w.visited = w.visited[:0]
 	w.follow(&u, entry, at, maxDepth)
+	if at.Reg == ir.NoReg && f.IsLong(u.Type) && (at.Offset-f.Convention.StackArgs)%16 == 0 {
+		u.Slot = abi.Long(at)
+		return u
+	}
 	if in := f.inputs[at]; f.IsGo() && in != nil && in.bits != 0 {
 		u.bits = in.bits
 	}
@@ -253,6 +261,9 @@ func (u *use) add(bits uint64, t *ctype.Type, name string) {
 	if t == nil {
 		return
 	}
+	if u.Type != nil && u.Type.Size() > 8 {
+		return // a long double
+	}
 	vague := u.Type == nil || t.Size() == int64(rules.SizeFor(u.bits)) && u.Type.Size() != t.Size() || t.Size() > u.Type.Size() || t.Pointee() != nil && u.Type.Pointee() == nil
 	if vague || t.Pointee() != nil && u.Type.Pointee().Size() == 0 && t.Pointee().Size() == 1 && u.Type.Pointee().Under().Kind == ctype.Void && !u.accessed {
 		u.Type = t
@@ -309,7 +320,7 @@ func (w *walk) params(entry uint64, f *facts, p *abi.Proto) []abi.Slot {
 		floats = nil
 	}
 	// A stack parameter means that the registers ran out.
-	full := f.variadic != nil && !conv.VariadicOnStack && f.variadic.Ints < len(conv.IntArgs) || len(stack) > 0 && f.PtrSize == 8 && !f.IsGo() && (len(floats) == 0 || !floats[len(floats)-1].used)
+	full := f.variadic != nil && !conv.VariadicOnStack && f.variadic.Ints < len(conv.IntArgs) || slices.ContainsFunc(stack, func(s abi.Slot) bool { return !s.IsLong() }) && f.PtrSize == 8 && !f.IsGo() && (len(floats) == 0 || !floats[len(floats)-1].used)
 	var slots []abi.Slot
 	if r := conv.IndirectResult; r != ir.NoReg {
 		if u := w.useOf(entry, f, abi.InRegister(r)); u.used && u.Size == 8 {
@@ -357,8 +368,8 @@ func (w *walk) stackParams(entry uint64, f *facts, pops int64) (list []use) {
 	}
 	for at := first; at < min(end, maxStackArgs); {
 		u := w.useOf(entry, f, abi.OnStack(at))
-		next := at + max(unit, int64(u.Size))
-		for inner := at + 1; inner < next; inner++ {
+		next := at + max(unit, u.Width())
+		for inner := at + 1; inner < next && !u.IsLong(); inner++ {
 			switch in := f.inputs[abi.OnStack(inner)]; {
 			case in == nil || inner < at+int64(u.Size) && u.used:
 			case f.Convention.PackedStack && u.used:

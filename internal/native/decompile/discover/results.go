@@ -14,6 +14,7 @@ import (
 type output struct {
 	reg             ir.Reg
 	purposeful      bool
+	meant           bool // it cannot have been set for the sake of a call
 	spoilt          bool // on some path it holds what a call left by chance
 	untouched       bool // on some path it is as it was at entry
 	computed        bool // on some path the function itself set it
@@ -39,21 +40,35 @@ func (r *reader) readResults() {
 		}
 	}
 	needed := make([]bool, r.NumValues())
-	floats := [9]bool{}
+	floats, calls := [9]bool{}, false
 	for _, v := range r.Live() {
-		needed[v.ID] = true
+		needed[v.ID], calls = true, calls || v.Op == ir.Call
 	}
-	for i, reg := range r.Results() {
+	results := r.Results()
+	firstFloat := len(r.Convention.IntResults)
+	// A pointer or a count that only serves to add up a floating-point result is no result itself.
+	serving := needed
+	if r.PtrSize == 8 && slices.ContainsFunc(r.Blocks, r.InLoop) {
+		serving = r.alsoNeeded(needed, returns, firstFloat)
+	}
+	for i, reg := range results {
 		o := output{reg: reg, purposeful: r.Purposeful.Has(reg)}
+		others := serving
+		if i == firstFloat {
+			others = needed
+		}
 		for _, b := range r.Blocks {
 			if b.Kind == ssa.Return {
 				if n := len(b.Effects); n > 0 && b.Effects[n-1].Op == ir.Store {
 					o.stored = o.stored || b.Effects[n-1].Args[1].Core() == returns[b][i].Core()
 				}
 				// A register that the result was copied from is no second result.
-				copied := i > 0 && r.IsFloat(reg) == r.IsFloat(r.Results()[i-1]) && returns[b][i].Core() == returns[b][i-1].Core()
-				o.purposeful = o.purposeful || !copied && r.accumulated(returns[b][i], needed, 3)
-				r.leaves(returns[b][i], func(v *ssa.Value) { r.readOutput(&o, v) })
+				copied := i > 0 && r.IsFloat(reg) == r.IsFloat(results[i-1]) && returns[b][i].Core() == returns[b][i-1].Core()
+				o.purposeful = o.purposeful || !copied && r.accumulated(returns[b][i], others, accumulationReach)
+				r.leaves(returns[b][i], func(v *ssa.Value) {
+					o.meant = o.meant || r.Purposeful.Has(reg) && (!calls || len(v.Args) > 0 && v.Block == nil && int(v.Core().ID) < len(needed) && !needed[v.Core().ID])
+					r.readOutput(&o, v)
+				})
 			}
 		}
 		o.varied = len(o.values)+len(o.callees) >= 3
@@ -68,7 +83,7 @@ func (r *reader) readResults() {
 		}
 	}
 	r.singleFloats, r.usesFloats = floats[4] && !floats[8], floats[4] || floats[8]
-	chosen := r.choose(func(uint64, ir.Reg) bool { return true })
+	chosen := r.choose(func(_ uint64, reg ir.Reg) bool { return !slices.Contains(r.Convention.LongResults, reg) })
 	for i := range r.results {
 		o := &r.results[i]
 		if !slices.Contains(chosen, o) {
@@ -91,15 +106,38 @@ func (r *reader) readResults() {
 	}
 }
 
+// alsoNeeded returns needed, with what result i is made from if a loop accumulates it.
+func (r *reader) alsoNeeded(needed []bool, returns map[*ssa.Block][]*ssa.Value, i int) []bool {
+	all := slices.Clone(needed)
+	var work []*ssa.Value
+	for _, values := range returns {
+		if r.accumulated(values[i], needed, accumulationReach) {
+			work = append(work, values[i])
+		}
+	}
+	for ; len(work) > 0; work = work[1:] {
+		if v := work[0]; !all[v.ID] {
+			all[v.ID], work = true, append(work, v.Args...)
+		}
+	}
+	return all
+}
+
+// accumulationReach is how far back from a result its loop may be. Arithmetic on floats counts 1, and any other step 2.
+const accumulationReach = 6
+
 // accumulated reports whether v comes from a loop that has no other use for it.
 func (r *reader) accumulated(v *ssa.Value, needed []bool, depth int) bool {
-	if needed[v.ID] || depth == 0 || v.Block != nil && v.Op != ssa.Phi {
+	if needed[v.ID] || depth <= 0 || v.Block != nil && v.Op != ssa.Phi {
 		return false
 	}
 	if v.Op == ssa.Phi && r.Graph.Loop[v.Block.ID] == v.Block.ID {
 		if slices.ContainsFunc(v.Args, func(a *ssa.Value) bool { return computedFrom(a, v, false, 4) }) {
 			return true
 		}
+	}
+	if v.Op < ir.FAdd || v.Op > ir.FDiv {
+		depth--
 	}
 	return slices.ContainsFunc(v.Args, func(a *ssa.Value) bool { return r.accumulated(a, needed, depth-1) })
 }
@@ -264,10 +302,21 @@ func (f *facts) strength(o *output, gives func(uint64, ir.Reg) bool) int {
 
 // choose returns the registers that hold the function's results.
 func (f *facts) choose(gives func(uint64, ir.Reg) bool) []*output {
+	if f.void {
+		return nil
+	}
 	ints := len(f.Convention.IntResults)
+	floats := ints + len(f.Convention.FloatResults)
+	// The x87 stack is left empty unless it holds the result.
+	if long := f.results[floats:]; len(long) > 0 {
+		o := &long[0]
+		if !o.spoilt && !o.untouched && !slices.ContainsFunc(o.callees, func(callee uint64) bool { return !gives(callee, o.reg) }) && (o.computed || o.fromCall || len(o.callees) > 0) {
+			return []*output{o}
+		}
+	}
 	var strengths [2]int
 	var lists [2][]*output
-	for kind, outputs := range [...][]output{f.results[:ints], f.results[ints:]} {
+	for kind, outputs := range [...][]output{f.results[:ints], f.results[ints:floats]} {
 		n := 0
 		for i := range outputs {
 			o := &outputs[i]
@@ -276,7 +325,10 @@ func (f *facts) choose(gives func(uint64, ir.Reg) bool) []*output {
 				strengths[kind] = s
 			}
 			alongside := s == passedOn && !o.computed && !o.fromCall
-			if i == 0 && s > none || s == wanted || (s == purposeful && !o.untouched || alongside) && (n == i || i == 1 && outputs[0].untouched) {
+			if f.IsGo() && f.callers.needed.Has(outputs[0].reg) && !f.callers.needed.Has(o.reg) {
+				alongside = false // with so many result registers, what a callee left often survives
+			}
+			if i == 0 && s > none || s == wanted || (s == purposeful && (!o.untouched || o.meant) || alongside) && (n == i || i == 1 && outputs[0].untouched) {
 				n, strengths[kind] = i+1, max(strengths[kind], s)
 			}
 			lists[kind] = append(lists[kind], o)

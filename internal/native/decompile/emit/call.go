@@ -96,6 +96,11 @@ func (e *emitter) extraArgument(v *ssa.Value, t *ctype.Type) *expr {
 		return x
 	}
 	if x = e.convert(x, v, t); !t.IsInteger() {
+		// An expression with a long double in it has that type, whatever the machine code rounded it to.
+		exact := (x.Kind == syntax.Local || x.Kind == syntax.Call && x.Args[0].Target != 0) && x.Type.Size() == t.Size()
+		if !exact && (e.IsLong(t) || isFloat(t) && x.Any(func(part *expr) bool { return e.IsLong(part.Type) })) {
+			return syntax.New(syntax.Cast, "", t, x)
+		}
 		return x
 	}
 	if x.Type.Size() > int64(max(v.Size, e.PtrSize)) {
@@ -186,7 +191,7 @@ func (e *emitter) intrinsic(v *ssa.Value, result *ctype.Type) *expr {
 	case name == frame.StartArguments:
 		args = append(args, e.lastParameter())
 	case name == frame.SaveArguments:
-		e.limit("it walks its own variable arguments, which are shown as a copy: once compiled, it may differ on arm64 or with very many of them")
+		e.limit("it walks its own variable arguments, which are shown as a copy: once compiled, it sees 24 beyond those in registers, or none on another architecture")
 		args = slices.Insert(args, 0, e.lastParameter())
 		fallthrough
 	case text != "":

@@ -142,7 +142,7 @@ func (e *emitter) declareParams(def *syntax.Definition) {
 		l := &Local{Var: &syntax.Var{Type: s.Type, IsParam: true}, stem: s.Name, Storage: e.Describe(s.Place)}
 		if v := e.f.Intern(ssa.Param, s.Size, uint64(i)); e.plan.Named(v) {
 			l.Values, e.variables[e.plan.Variable(v)] = e.plan.Variables[e.plan.Variable(v)], l.Var
-			if t := e.types.Of(v); !own.Declared && (isFloat(t) == s.Float || s.Reg == ir.NoReg && isFloat(t) == isFloat(s.Type)) && (isPointer(t) || !isPointer(s.Type)) {
+			if t := e.types.Of(v); !own.Declared && !s.IsLong() && (isFloat(t) == s.Float || s.Reg == ir.NoReg && isFloat(t) == isFloat(s.Type)) && (isPointer(t) || !isPointer(s.Type)) {
 				l.Type = t
 			}
 			if t := e.types.Declared[v]; t != nil {

@@ -119,8 +119,8 @@ func (fr *Frame) SaveArguments(m *rules.Maker, area *SaveArea) {
 	add(area.savesInts, area.IntsAt, ints, len(conv.IntArgs)-area.Ints, 8)
 	add(area.savesFloats, area.FloatsAt, floats, len(conv.FloatArgs)-area.Floats, 16)
 	add(true, area.RestAt, 0, restSlots, int64(fr.PtrSize))
-	for i, o := range fr.Declared { // arm64 counts down from the start of the next area
-		if slices.ContainsFunc(fr.Declared, func(next Object) bool { return next.Start == o.End && next.Name == "saved" }) {
+	for i, o := range fr.Declared { // arm64 counts down from the end of an area, so that address must be a part of it
+		if o.Name == "saved" && (conv.FloatCount == ir.NoReg && o.Start < area.RestAt || slices.ContainsFunc(fr.Declared, func(next Object) bool { return next.Start == o.End && next.Name == "saved" })) {
 			fr.Declared[i].End++
 		}
 	}

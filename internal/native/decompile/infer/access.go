@@ -3,6 +3,7 @@ package infer
 import (
 	"cmp"
 	"slices"
+	"strings"
 
 	"rea/internal/native/ctype"
 	"rea/internal/native/decompile/ssa"
@@ -48,7 +49,9 @@ func (t *Types) access(v *ssa.Value) {
 		} else {
 			expect(t.class(moved), decl.Type)
 		}
-		t.class(moved).hint = cmp.Or(decl.Name, t.class(moved).hint)
+		if !strings.HasPrefix(decl.Name, "field_") {
+			t.class(moved).hint = cmp.Or(decl.Name, t.class(moved).hint)
+		}
 	}
 	if moved.Op == ir.Const && moved.Imm != 0 {
 		f.class.find().computed = true

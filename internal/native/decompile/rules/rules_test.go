@@ -159,3 +159,31 @@ func TestFlagsBecomeComparisons(t *testing.T) {
 		t.Errorf("ja after ucomiss became %s", above.Op)
 	}
 }
+
+func TestDivisibilityIsExact(t *testing.T) {
+	m, found := newMaker(), 0
+	x := m.Intern(ssa.Param, 1, 0)
+	for inverse := uint64(1); inverse < 256; inverse += 2 {
+		for twos := range uint64(3) {
+			for bias := range uint64(48) {
+				v := m.WithConst(ir.RotR, m.WithConst(ir.Add, m.WithConst(ir.Mul, x, inverse), bias), twos)
+				for limit := range uint64(90) {
+					test := m.divisibility(v, limit)
+					if test == nil {
+						continue
+					}
+					found++
+					for n := range uint64(256) {
+						at := func(v value) uint64 { return m.Substitute(v, map[value]value{x: m.Const(1, n)}).Imm }
+						if (at(v) <= limit) != (at(test) == 1) {
+							t.Fatalf("rotr(%d * %d + %d, %d) <= %d is not a test of divisibility", n, inverse, bias, twos, limit)
+						}
+					}
+				}
+			}
+		}
+	}
+	if found < 100 {
+		t.Errorf("only %d tests were recognised", found)
+	}
+}

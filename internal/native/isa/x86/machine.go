@@ -83,7 +83,7 @@ func machine64() *isa.Machine {
 	m.Conventions = []isa.Convention{{
 		Name:    "sysv",
 		IntArgs: []ir.Reg{RDI, RSI, RDX, RCX, R8, R9}, FloatArgs: firstVectors(8),
-		IntResults: []ir.Reg{RAX, RDX}, FloatResults: firstVectors(2),
+		IntResults: []ir.Reg{RAX, RDX}, FloatResults: firstVectors(2), LongResults: []ir.Reg{ST0},
 		Preserved:      []ir.Reg{RBX, RBP, R12, R13, R14, R15},
 		IndirectResult: ir.NoReg, FloatCount: RAX, StackArgs: 8,
 	}, {
