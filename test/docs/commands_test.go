@@ -42,7 +42,7 @@ func TestExamplesInHelpExist(t *testing.T) {
 func TestWrongCommandsAreFound(t *testing.T) {
 	for _, script := range []string{
 		"rea anlyze x", "rea functions", "rea functions x --limt 1", "rea functions x --limit many", "rea servers frobnicate",
-		`x=$(A=b rea xrefs "$f" | head)`, "go run ./cmd/rea analyze", "rea analyze 'x", "rea call nonsense", `rea call xrefs '{"adress":"main"}'`,
+		`x=$(A=b rea xrefs "$f" | head)`, "go run ./cmd/rea analyze", "rea analyze 'x", "rea call nonsense", `rea call xrefs '{"place":"main"}'`,
 	} {
 		if checkScript(script) == nil {
 			t.Errorf("%s passes", script)
