@@ -179,7 +179,7 @@ func (c *client) trigger(ctx context.Context, in TriggerArguments) (Status, erro
 	case err != nil:
 		limitations = []string{fmt.Sprintf("The webhook's reply did not come (%s). The request was sent, and has not been repeated.", c.known.Text(err.Error()))}
 	case r.status == http.StatusNotFound && strings.Contains(rpc.Text(r.body, "message"), "not registered"):
-		return Status{}, tool.Errorf(tool.CapabilityUnavailable, "Unpublish the workflow and publish it again, or set REA_N8N_WEBHOOK_URL.", "the workflow was not started: its webhook is inactive (%s)", r.complaint())
+		return Status{}, tool.Errorf(tool.CapabilityUnavailable, "If it has just been published, try again. Otherwise publish it anew, or set REA_N8N_WEBHOOK_URL.", "the workflow was not started: its webhook is inactive (%s)", r.complaint())
 	}
 	status, followErr := c.follow(ctx, ours, until, 0)
 	if followErr != nil {

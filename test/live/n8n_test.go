@@ -56,6 +56,7 @@ func startN8N(t *testing.T) *instance {
 	cmd := exec.Command(filepath.Join(node, "bin", "node"), filepath.Join(dir, "node_modules", "n8n", "bin", "n8n"), "start")
 	cmd.Env = []string{
 		path, "HOME=" + home, "N8N_USER_FOLDER=" + home, "N8N_LISTEN_ADDRESS=127.0.0.1", "N8N_PORT=" + port, "N8N_RUNNERS_BROKER_PORT=" + freePort(t), "N8N_SECURE_COOKIE=false",
+		"N8N_USE_WORKFLOW_PUBLICATION_SERVICE=false", // so that a webhook is there once its workflow is published
 		// Nothing leaves the machine.
 		"N8N_DIAGNOSTICS_ENABLED=false", "N8N_VERSION_NOTIFICATIONS_ENABLED=false", "N8N_TEMPLATES_ENABLED=false", "N8N_DYNAMIC_BANNERS_ENABLED=false",
 		"N8N_COMMUNITY_PACKAGES_ENABLED=false", "N8N_VERIFIED_PACKAGES_ENABLED=false", "N8N_LICENSE_AUTO_RENEW_ENABLED=false", "N8N_DISABLED_MODULES=mcp-registry",
