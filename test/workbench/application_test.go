@@ -113,12 +113,18 @@ func TestAnASAROpensOnItsFindingsAndLeadsFromAChannelToItsHandler(t *testing.T) 
 func TestAnArchiveShowsItsTreeAndOpensItsMembers(t *testing.T) {
 	release := zipOf(t, "bin/hello", hello(t), "bin/App.exe", dotnetProgram(t, markup), "resources/app.asar", electronApp(t, "api.notes.example"),
 		"doc/"+markup+".txt", textFile(t, "read "+markup))
-	p := rig.Serve(t, release).Open()
+	extracted := t.TempDir()
+	p := rig.ServeWith(t, []string{"TMPDIR=" + extracted}, release).Open()
 	p.See("main h1", "release.zip")
 	p.See("[aria-label=Binaries] a", "bin/hello")
 	p.Shot("files")
 	p.Click("[role=treeitem]", markup+".txt")
 	p.See(".text-lines .row", "read "+markup)
+	p.Click("main button", "Extract")
+	p.See("main .facts code", extracted)
+	if found, _ := filepath.Glob(filepath.Join(extracted, "*", "doc", "*.txt")); len(found) != 1 {
+		t.Errorf("extracted %q", found)
+	}
 	p.Fill("main input", "preload")
 	p.Click("[role=treeitem]", "preload.js")
 	p.See("main h1", "resources/app.asar!/preload.js")

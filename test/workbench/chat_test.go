@@ -61,6 +61,20 @@ func TestTheChatStreamsAsksAndCitesEvidenceThatOpens(t *testing.T) {
 	ask("Once more?")
 	p.See("main [role=alert]", "401")
 	p.Shot("chat-failed")
+
+	saved := rig.Downloads(p)
+	p.Click("main button", "Export")
+	if report := saved("conversation-" + rig.Eval[string](p, `() => location.hash.split("id=")[1]`) + ".md"); !strings.Contains(string(report), "I could not look.") {
+		t.Errorf("the report lacks an answer:\n%s", report)
+	}
+
+	// A question that never reaches a model is not lost.
+	p.Visit(rig.ServeWith(t, append(model.Env(), "REA_MODEL_URL=ftp://")).URL)
+	p.Click("nav a", "Chat")
+	ask("Is anyone there?")
+	p.See("main [role=alert]", "REA_MODEL_URL")
+	p.See(".question", "Is anyone there?")
+	p.See("main button", "Try again")
 }
 
 func TestTheLedgerShowsRecordsLimitationsAndUnknowns(t *testing.T) {
@@ -83,6 +97,10 @@ func TestTheLedgerShowsRecordsLimitationsAndUnknowns(t *testing.T) {
 	p.See("[aria-label=Unknowns] td", markup)
 	p.See("[aria-label=Unknowns] a", id[:11])
 	p.Shot("evidence-unknowns")
+	rig.Eval[bool](p, `() => Object.assign(document.querySelector("main select"), {value: "verified"}).dispatchEvent(new Event("change"))`)
+	p.Fill("dialog textarea", "Nothing does: "+id)
+	p.Press(kb.Enter)
+	p.See("[aria-label=Unknowns] .badge", "resolved")
 	p.Click("[role=tab]", "Limitations")
 	p.See("main .card", markup)
 	p.Shot("evidence-limitations")
@@ -93,7 +111,7 @@ func TestTheLedgerShowsRecordsLimitationsAndUnknowns(t *testing.T) {
 	p.Click("main button", "Export bundle")
 	var bundle struct{ Records, Unknowns []json.RawMessage }
 	must(t, json.Unmarshal(saved("evidence.json"), &bundle))
-	if len(bundle.Records) < 2 || len(bundle.Unknowns) != 1 {
-		t.Errorf("the bundle has %d records and %d unknowns", len(bundle.Records), len(bundle.Unknowns))
+	if len(bundle.Records) < 2 || len(bundle.Unknowns) != 2 {
+		t.Errorf("the bundle has %d records and %d revisions of unknowns", len(bundle.Records), len(bundle.Unknowns))
 	}
 }

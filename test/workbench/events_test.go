@@ -48,7 +48,8 @@ func TestEventsTellWhoChangedWhatAndSurviveAReconnect(t *testing.T) {
 
 func TestAQuestionEndsInARefusalUnlessItIsAllowed(t *testing.T) {
 	t.Parallel()
-	a := apiOf(t, rig.Serve(t))
+	s := rig.Serve(t)
+	a := apiOf(t, s)
 	events := a.listen()
 	const search = "/api/tools/rea_search_command_room"
 	type waiting struct {
@@ -85,5 +86,13 @@ func TestAQuestionEndsInARefusalUnlessItIsAllowed(t *testing.T) {
 	events.close()
 	if r := <-outcome; r.status != 403 || !strings.Contains(r.body, "not open in a browser") {
 		t.Errorf("a question that no page shows: %+v", r)
+	}
+
+	events = a.listen()
+	events.next("state")
+	_, outcome = ask(t.Context())
+	s.Stop()
+	if r := <-outcome; r.status == 200 {
+		t.Errorf("a question that the server's end cut short: %+v", r)
 	}
 }

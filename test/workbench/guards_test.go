@@ -85,7 +85,7 @@ func TestToolsAnswerAndFailOverTheAPI(t *testing.T) {
 	a.expect(404, "no tool called", post, "/api/tools/decompile_it", "{}")
 	a.expect(404, "no tool called", post, "/api/tools/rea_nothing", "{}")
 	a.expect(400, "cannot be read", post, "/api/tools/xrefs", `{"address":`)
-	a.expect(400, "invalid_request", post, "/api/tools/xrefs", `{"adress":"main"}`)
+	a.expect(400, "invalid_request", post, "/api/tools/xrefs", `{"place":"main"}`)
 	a.expect(413, "", post, "/api/tools/xrefs", `{"address":"`+strings.Repeat("a", 4<<20)+`"}`, "Expect", "100-continue")
 	a.expect(422, "target_unavailable", post, "/api/tools/open_binary", `{"path":"no such file"}`)
 	a.expect(404, "not retained", get, "/api/evidence/ev_0000", "")
