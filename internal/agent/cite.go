@@ -5,6 +5,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 )
 
 // Unverified follows an id that an answer cites and the ledger lacks.
@@ -37,8 +38,13 @@ func (a *Agent) cite(ctx context.Context, text string) (marked string, citations
 	return marked, citations
 }
 
+// citationPattern takes in a mark that the model has copied from an earlier answer.
+var citationPattern = sync.OnceValue(func() *regexp.Regexp {
+	return regexp.MustCompile(`(\[?)\b([eE][vV]\\?_([0-9a-zA-Z]+))\b(…|\.\.\.)?(` + regexp.QuoteMeta(Unverified) + `)?`)
+})
+
 func markCitations(text string, check func(written string) (id string, exists bool)) string {
-	candidate := regexp.MustCompile(`(?i)(\[?)\b(ev\\?_([0-9a-z]+))\b(…|\.\.\.)?(` + regexp.QuoteMeta(Unverified) + `)?`)
+	candidate := citationPattern()
 	return candidate.ReplaceAllStringFunc(text, func(match string) string {
 		parts := candidate.FindStringSubmatch(match)
 		bracket, written, rest := parts[1], strings.Replace(parts[2], `\`, "", 1), strings.ToLower(parts[3])

@@ -22,6 +22,7 @@ const maxErrorBytes = 64 << 10
 const (
 	hungUp     = -1
 	unreadable = -2
+	tooLong    = -3
 )
 
 // Overflow says that a request did not fit the model's context. A count that the server did not give is 0.
@@ -123,6 +124,8 @@ func (c *Client) describeStatus(e *statusError) string {
 	switch e.status {
 	case hungUp:
 		text = "hung up without a reply"
+	case tooLong:
+		text = fmt.Sprintf("sent %d MiB, the limit for one reply, without ending it", maxStreamBytes>>20)
 	case unreadable:
 		text = "sent something that is no chat completion"
 	}

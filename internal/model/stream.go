@@ -19,6 +19,7 @@ const (
 
 	cutByLength = "it reached the model's limit on length"
 	cutByServer = "the connection broke"
+	cutByCalls  = "it had too many calls"
 )
 
 // chunk is an event of a stream, or a whole reply.
@@ -73,7 +74,8 @@ type assembler struct {
 // readReply reads server-sent events, or one JSON value, whatever the Content-Type says.
 func readReply(body io.Reader, onText, onThought func(string)) (*Reply, error) {
 	a := &assembler{onText: onText, onThought: onThought}
-	in := bufio.NewReader(io.LimitReader(body, maxStreamBytes))
+	limited := &io.LimitedReader{R: body, N: maxStreamBytes}
+	in := bufio.NewReader(limited)
 	first, _, err := in.ReadRune()
 	for err == nil && strings.ContainsRune("\ufeff \t\r\n", first) {
 		first, _, err = in.ReadRune()
@@ -87,7 +89,9 @@ func readReply(body io.Reader, onText, onThought func(string)) (*Reply, error) {
 	} else {
 		err = a.readEvents(in)
 	}
-	if err != nil {
+	if limited.N == 0 {
+		return nil, &statusError{status: tooLong}
+	} else if err != nil {
 		return nil, err
 	}
 	return a.reply(), nil
@@ -108,25 +112,29 @@ func (a *assembler) readEvents(in io.Reader) error {
 	lines := bufio.NewScanner(in)
 	lines.Buffer(nil, 2*maxReplyBytes)
 	var event, stray []byte
-	for a.size <= maxReplyBytes && len(event) <= maxReplyBytes && lines.Scan() {
+	for a.size <= maxReplyBytes && a.cut != cutByCalls && len(event) <= maxReplyBytes && lines.Scan() {
 		line := lines.Bytes()
 		field, value, _ := bytes.Cut(line, []byte(":"))
 		switch value = bytes.TrimSpace(value); {
 		case string(field) == "error":
 			return streamError(value)
 		case string(field) == "data" && string(value) == "[DONE]":
-			a.ended, a.begun = len(event) == 0, true
+			if a.ended, a.begun = true, true; len(event) > 0 {
+				return a.take(event)
+			}
 			return nil
 		case string(field) == "data":
-			// Some servers leave no blank line between events, so one ends when its JSON does.
-			if event = append(event, value...); bytes.HasSuffix(value, []byte("}")) && jsontext.Value(event).IsValid(lenient()) {
-				if err := a.take(event); err != nil {
-					return err
-				}
-				event = event[:0]
+			// Some servers leave no blank line between events, so a line of whole JSON is one.
+			if len(event) > 0 || !jsontext.Value(value).IsValid(lenient()) {
+				event = append(event, value...)
+			} else if err := a.take(value); err != nil {
+				return err
 			}
 		case len(line) == 0 && len(event) > 0:
-			a.cut, event = "a part of it could not be read", event[:0]
+			if err := a.take(event); err != nil {
+				return err
+			}
+			event = event[:0]
 		case len(field) > 0 && len(stray) < maxErrorBytes:
 			stray = append(append(stray, line...), ' ')
 		}
@@ -178,7 +186,7 @@ func (a *assembler) add(d *delta, whole bool) {
 	for _, f := range d.Calls {
 		call := a.callFor(f, whole)
 		if call == nil {
-			a.cut = "it had too many calls"
+			a.cut = cutByCalls
 			return
 		}
 		arguments := textOf(f.Function.Arguments)

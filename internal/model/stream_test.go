@@ -85,7 +85,7 @@ type endless string
 func (e endless) Read(p []byte) (int, error) { return copy(p, e), nil }
 
 func TestAnEndlessReplyIsCut(t *testing.T) {
-	for _, delta := range []string{`"content":"` + strings.Repeat("a", 900) + `"`, `"tool_calls":[{"function":{"name":"f","arguments":"{\"a\":\"` + strings.Repeat("a", 900) + `\"}"}}]`} {
+	for _, delta := range []string{`"content":"` + strings.Repeat("a", 3000) + `"`, `"tool_calls":[{"function":{"name":"f","arguments":"{\"a\":\"` + strings.Repeat("a", 3000) + `\"}"}}]`} {
 		got, err := readReply(endless(events(delta)), func(string) {}, func(string) {})
 		if err != nil || got.Cut == "" || len(got.Text) > 2*maxReplyBytes || len(got.Calls) > maxCalls {
 			t.Errorf("%.40s without end: %v", delta, err)
@@ -101,8 +101,9 @@ func FuzzReply(f *testing.F) {
 		var heard strings.Builder
 		whole, err := readReply(strings.NewReader(body), func(text string) { heard.WriteString(text) }, func(string) {})
 		if refused, ok := errors.AsType[*statusError](err); ok {
-			refused.overflow()
-			refused.noRoute()
+			if overflow := refused.overflow(); overflow != nil && (overflow.Context < 0 || overflow.PromptTokens < 0) {
+				t.Errorf("the overflow is %+v", overflow)
+			}
 			return
 		} else if err != nil {
 			t.Fatal(err)

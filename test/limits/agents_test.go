@@ -74,7 +74,7 @@ func TestEndlessModelStream(t *testing.T) {
 			}
 		}
 	})+"/v1")
-	run(t, 1, cmd).says("the model server")
+	run(t, 1, cmd).says("256 MiB, the limit for one reply")
 }
 
 func TestActivityQuery(t *testing.T) {
