@@ -3,6 +3,7 @@ version: "2"
 run:
   timeout: 15m
   allow-serial-runners: true
+  build-tags: [live, release]
 
 linters:
   default: standard
@@ -59,7 +60,20 @@ linters:
             - "**/internal/session/**"
           deny:
             - { pkg: rea/internal/mcpserver, desc: tools serve every door }
+            - { pkg: rea/internal/host, desc: tools serve every door }
+            - { pkg: rea/internal/workbench, desc: tools serve every door }
             - { pkg: github.com/modelcontextprotocol, desc: tools serve every door }
+        servers:
+          files:
+            - "**/internal/host/**"
+            - "**/internal/bridge/**"
+            - "**/internal/mcpserver/**"
+          deny:
+            - { pkg: rea/internal/agent, desc: the agent is a client of the host }
+            - { pkg: rea/internal/pods, desc: extensions are given to the host }
+            - { pkg: rea/internal/n8n, desc: extensions are given to the host }
+            - { pkg: rea/internal/commandroom, desc: extensions are given to the host }
+            - { pkg: rea/internal/workbench, desc: the workbench is a client of the host }
 
 formatters:
   enable:
