@@ -27,6 +27,7 @@ int odd(unsigned n) { return n % 6 != 0; }
 unsigned long check(unsigned long x) { return x / 31; }
 double ratio(unsigned long x) { return x * 0.5; }
 int magic(const char *p) { return *(const int *)p == 0x46464952; }
+int same(const long *a, const long *b) { return !__builtin_memcmp(a, b, 16); }
 int blocked(sigset_t *set, int a, int b) { return sigismember(set, a * b) + 1; }
 int push(struct box *b, int x) { if (b->used == b->size) lock(); b->items[b->used] = x; lock(); grow(b); return 1; }
 int settle(struct box *b) { int rc = 0; lock(); if (b->used > 9) rc = 5; else if (b->size < 0 || grow(b) < 0) rc = 8; else b->used = 0; lock(); return rc; }
@@ -52,6 +53,7 @@ func TestReadsAsItWasWritten(t *testing.T) {
 		"check":   {"return a1 / 31;"},
 		"ratio":   {"{\n    return (double)(unsigned long)a1 * 0.5;"},
 		"magic":   {`0x46464952 /* "RIFF" */`},
+		"same":    {" && "},
 		"blocked": {"sigismember(set, a2 * a3)"},
 		"push":    {"a1->field_0[a1->field_8] = a2;"},
 		"guarded": {"if (!a1)\n        return;"},

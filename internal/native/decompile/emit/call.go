@@ -73,7 +73,7 @@ func (e *emitter) call(v *ssa.Value) *expr {
 			if name := t.Params[i].Name; (name == "c" || name == "ch") && c.Import != "" {
 				a = character(a)
 			}
-			if a.Kind == syntax.Cast && a.Args[0].Kind == syntax.String && isPointer(a.Type) && (c.Proto == nil || !c.Proto.Declared) {
+			if a.Kind == syntax.Cast && (a.Args[0].Kind == syntax.String && isPointer(a.Type) || e.IsGo() && isPointer(a.Args[0].Type)) && (c.Proto == nil || !c.Proto.Declared) {
 				a = a.Args[0] // what the callee was taken to want is only a guess
 			}
 			e.lengthen(a, arg, countedBytes(v, i))

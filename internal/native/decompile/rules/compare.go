@@ -74,6 +74,10 @@ func (m *Maker) againstZero(op ir.Op, x value) value {
 	switch x.Op {
 	case ir.Sub, ir.Xor:
 		return m.Binary(op, x.Args[0], x.Args[1])
+	case ir.Or: // a short memcmp
+		if x.Size > 1 && isDifference(x, 3) {
+			return m.Binary([...]ir.Op{ir.And, ir.Or}[op-ir.Eq], m.WithConst(op, x.Args[0], 0), m.WithConst(op, x.Args[1], 0))
+		}
 	case ir.ShrU, ir.ShrS:
 		if x.Args[1].IsConst(x.Bits() - 1) {
 			return negative(x.Args[0])
@@ -102,6 +106,11 @@ func (m *Maker) againstZero(op ir.Op, x value) value {
 		}
 	}
 	return nil
+}
+
+// isDifference reports whether v gathers the bits in which some pairs of values differ.
+func isDifference(v value, depth int) bool {
+	return v.Op == ir.Xor || v.Op == ir.Or && depth > 0 && isDifference(v.Args[0], depth-1) && isDifference(v.Args[1], depth-1)
 }
 
 func inverse(op ir.Op) ir.Op { return ir.Eq + ir.Ne - op }
