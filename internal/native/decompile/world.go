@@ -7,7 +7,6 @@ import (
 	"strings"
 
 	"rea/internal/native/ctype"
-	"rea/internal/native/decompile/abi"
 	"rea/internal/native/decompile/discover"
 	"rea/internal/native/decompile/emit"
 	"rea/internal/native/image"
@@ -73,7 +72,7 @@ func (w world) IsFunction(addr uint64) bool {
 
 func (w world) FunctionType(addr uint64) *ctype.Type {
 	if p := w.query.Callee(addr).Proto; p != nil {
-		return abi.FuncType(p.Params, p.Results, p.Variadic)
+		return p.Type()
 	}
 	return nil
 }

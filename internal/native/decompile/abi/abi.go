@@ -4,6 +4,7 @@ package abi
 import (
 	"fmt"
 	"slices"
+	"sync/atomic"
 
 	"rea/internal/native/ctype"
 	"rea/internal/native/ir"
@@ -113,6 +114,16 @@ type Proto struct {
 	// Declared means that the types come from a declaration, and were not inferred.
 	Declared bool
 	Pops     int64 // the bytes of arguments that the callee removes
+
+	t atomic.Pointer[ctype.Type]
+}
+
+// Type returns the function's C type. The prototype must not change afterwards.
+func (p *Proto) Type() *ctype.Type {
+	if p.t.Load() == nil {
+		p.t.Store(FuncType(p.Params, p.Results, p.Variadic))
+	}
+	return p.t.Load()
 }
 
 // Call describes one call, and is the Aux of its value.

@@ -68,14 +68,16 @@ type builder struct {
 	code                 *Code
 	usage                *usage
 	arguments, clobbered abi.RegSet
-	results              []ir.Reg
-	dense                [256]int16
-	regs                 []ir.Reg
-	values               []*ssa.Value // by operation
-	entries              []*ssa.Block // by block of code
-	exits                []*state     // by the ID of a block
-	loops                []loopPhi
-	checks               []*ssa.Block // blocks that only a failed run-time check reaches
+	// idle has the registers that can at most be handed on to a callee, and so need no phis.
+	idle    abi.RegSet
+	results []ir.Reg
+	dense   [256]int16
+	regs    []ir.Reg
+	values  []*ssa.Value // by operation
+	entries []*ssa.Block // by block of code
+	exits   []*state     // by the ID of a block
+	loops   []loopPhi
+	checks  []*ssa.Block // blocks that only a failed run-time check reaches
 	// dynamic is set when the stack pointer takes values that are not constant offsets.
 	dynamic bool
 
@@ -113,8 +115,12 @@ func newBuilder(code *Code, in *Input, u *usage, dynamic bool) *builder {
 		values: code.values, arguments: in.Arguments(), clobbered: in.Clobbered(), results: in.Results(),
 	}
 	used := in.Arguments().Or(abi.SetOf(in.Results(), []ir.Reg{in.SP}))
+	if in.Own == nil {
+		b.idle = abi.SetOf(in.Convention.FloatArgs).And(abi.SetOf(b.results).Not())
+	}
 	for i := range code.blocks {
 		used = used.Or(code.blocks[i].writes).Or(u.in[i].all)
+		b.idle = b.idle.And(code.blocks[i].writes.Or(u.in[i].explicit).Not())
 	}
 	for r := range in.Registers {
 		if b.dense[r] = -1; used.Has(ir.Reg(r)) {
@@ -302,6 +308,10 @@ func (b *builder) merge(n int, loop *abi.RegSet) {
 		case !differs && (loop == nil || !loop.Has(r)):
 		case !b.usage.in[n].all.Has(r):
 			b.put(r, b.Undef(b.Registers[r].Size))
+		case b.idle.Has(r):
+			if slices.ContainsFunc(others, func(s *state) bool { return s.regs[i] == nil }) {
+				b.state.regs[i] = nil // as it was on entry
+			}
 		default:
 			b.put(r, b.phi(r, loop != nil))
 		}

@@ -44,14 +44,13 @@ func (b *builder) guess(c *abi.Call, cursor *abi.Cursor, keepAll bool) {
 		}
 	}
 	if keepAll {
-		n := len(ints) + len(floats) + len(stack) + 1
-		c.Args, c.Likely = b.Slots.Make(n)[:0], make([]bool, 0, n)
+		c.Args, c.Likely = b.Slots.Make(len(ints))[:0], make([]bool, 0, 16)
 	}
 	add := func(s abi.Slot, likely bool) {
-		if likely || keepAll {
-			c.Args = b.Slots.Append(c.Args, s)
+		if !likely && (!keepAll || b.get(s.Reg).Op == ir.Undef) {
+			return
 		}
-		if keepAll {
+		if c.Args = b.Slots.Append(c.Args, s); keepAll {
 			c.Likely = append(c.Likely, likely)
 		}
 	}

@@ -273,6 +273,10 @@ const (
 // strength weighs one register. gives reports whether a callee has a result in a register.
 func (f *facts) strength(o *output, gives func(uint64, ir.Reg) bool) int {
 	given := 0
+	read := f.callers.reads.Has(o.reg)
+	if o.spoilt && !read && (!o.purposeful || !f.unoptimised) {
+		return none
+	} // without asking the callees
 	for _, callee := range o.callees {
 		if gives(callee, o.reg) {
 			given++
@@ -281,7 +285,7 @@ func (f *facts) strength(o *output, gives func(uint64, ir.Reg) bool) int {
 	isArgument := f.arguments.Has(o.reg) && o.reg != f.Convention.FloatCount && f.PtrSize == 8
 	broken := o.spoilt || o.untouched && !isArgument || given < len(o.callees)
 	switch {
-	case f.callers.reads.Has(o.reg) && (o.computed || o.fromCall || len(o.callees) > 0):
+	case read && (o.computed || o.fromCall || len(o.callees) > 0):
 		return wanted
 	case broken && (!o.purposeful || o.spoilt && !f.unoptimised || o.reg != f.results[0].reg || len(o.callees) > given):
 		return none
@@ -331,9 +335,10 @@ func (f *facts) choose(gives func(uint64, ir.Reg) bool) []*output {
 			if i == 0 && s > none || s == wanted || (s == purposeful && (!o.untouched || o.meant) || alongside) && (n == i || i == 1 && outputs[0].untouched) {
 				n, strengths[kind] = i+1, max(strengths[kind], s)
 			}
-			lists[kind] = append(lists[kind], o)
 		}
-		lists[kind] = lists[kind][:n]
+		for i := range n {
+			lists[kind] = append(lists[kind], &outputs[i])
+		}
 	}
 	mixes := f.IsGo() || f.Convention.FloatCount != ir.NoReg && len(lists[0]) == 1 && len(lists[1]) == 1
 	switch {

@@ -113,7 +113,7 @@ func (e *emitter) extraArgument(v *ssa.Value, t *ctype.Type) *expr {
 func (e *emitter) callee(v *ssa.Value, c *abi.Call) (*expr, *ctype.Type) {
 	if c.Proto != nil {
 		s := e.Function(c.Target)
-		t := abi.FuncType(c.Proto.Params, c.Proto.Results, c.Proto.Variadic)
+		t := c.Proto.Type()
 		if s.Type == nil {
 			s.Type = t
 		}

@@ -46,8 +46,9 @@ type origin struct {
 }
 
 type tracer struct {
-	origins []origin
-	extents map[*ssa.Value]*Extent
+	origins  []origin
+	carriers []*ssa.Value
+	extents  map[*ssa.Value]*Extent
 }
 
 var tracers = sync.Pool{New: func() any { return new(tracer) }}
@@ -60,12 +61,19 @@ func Extents(f *ssa.Func, live []*ssa.Value, isRoot func(*ssa.Value) bool) map[*
 	if !slices.ContainsFunc(live, isRoot) {
 		return t.extents
 	}
+	// Only roots, sums and merges have an origin.
+	t.carriers = t.carriers[:0]
+	for _, v := range live {
+		if op := v.Op; op == ir.Add || op == ir.Sub || op == ir.Or || op == ir.And || op == ssa.Phi || op == ir.Select || len(v.Args) == 0 && isRoot(v) {
+			t.carriers = append(t.carriers, v)
+		}
+	}
 	for again := true; again; {
 		again = false
-		f.Spend(len(live))
-		for _, v := range live {
+		f.Spend(len(t.carriers))
+		for _, v := range t.carriers {
 			o := origin{root: v}
-			if !isRoot(v) {
+			if len(v.Args) > 0 {
 				o = t.derive(v)
 			}
 			if old := t.origins[v.ID]; o.root != nil && (old.root == nil || o.varies && !old.varies) {

@@ -48,7 +48,9 @@ func (m *Maker) GatherMoves(within func(start, end int64) bool) {
 			}
 		}
 	}
-	m.Sweep()
+	if m.NumValues() > len(g.uses) {
+		m.Sweep()
+	}
 }
 
 type gatherer struct {

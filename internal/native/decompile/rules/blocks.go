@@ -306,7 +306,7 @@ func absorbSuccessor(b *ssa.Block) bool {
 	for _, next := range s.Succs {
 		next.Preds[next.PredIndex(s)] = b
 	}
-	*s = ssa.Block{Kind: ssa.Stop}
+	s.Empty()
 	return true
 }
 

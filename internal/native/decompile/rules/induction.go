@@ -58,6 +58,9 @@ func (m *Maker) NarrowCounters() {
 // RebaseCounters removes the head start that a compiler gave a counter or a pointer only
 // to subtract it at every use. It also notes the counters that cannot be negative.
 func (m *Maker) RebaseCounters() {
+	if !slices.ContainsFunc(m.Blocks, m.InLoop) {
+		return
+	}
 	live := m.Sweep()
 	uses, offsets := m.Uses(live), map[value][]int64{}
 	for _, v := range live {

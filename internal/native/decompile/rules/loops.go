@@ -313,6 +313,12 @@ func (l *loop) moveTest(test value) *ssa.Block {
 
 // SinkLoads moves loads into the block whose phi is all that uses them, so that "c = *s" is said once.
 func (m *Maker) SinkLoads() {
+	loaded := func(phi value) bool {
+		return !slices.ContainsFunc(phi.Args, func(a value) bool { return a.Op != ir.Load })
+	}
+	if !slices.ContainsFunc(m.phis(), loaded) {
+		return
+	}
 	uses := m.Uses(m.Sweep())
 	for _, b := range m.Blocks {
 		if m.Graph.Loop[b.ID] == b.ID && len(b.Preds) != 2 {

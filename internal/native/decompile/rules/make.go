@@ -183,7 +183,12 @@ func (m *Maker) Substitute(v *ssa.Value, with map[*ssa.Value]*ssa.Value) *ssa.Va
 }
 
 // Refresh carries out replacements, and applies the rules to the values that they touch.
-func (m *Maker) Refresh() { m.Rewrite(m.remake) }
+func (m *Maker) Refresh() {
+	if !m.Fresh {
+		m.Rewrite(m.remake)
+		m.Fresh = true
+	}
+}
 
 func (m *Maker) remake(v value, args []value) value {
 	if v.Simple && slices.Equal(v.Args, args) {

@@ -2,6 +2,7 @@ package rules
 
 import (
 	"slices"
+	"sync"
 
 	"rea/internal/native/decompile/ssa"
 	"rea/internal/native/ir"
@@ -10,15 +11,15 @@ import (
 // ThreadBranches lets each predecessor make the test of a block that only tests its phis.
 // Unoptimised code computes && and || that way.
 func (m *Maker) ThreadBranches() {
-	uses := m.Uses(m.Sweep())
+	uses := sync.OnceValue(func() []int32 { return m.Uses(m.Live()) })
 	changed := false
 	for _, b := range m.Blocks {
-		if b.Kind != ssa.If || len(b.Effects) > 0 || len(b.Phis) != 1 || !onlyTested(b, uses) {
+		if b.Kind != ssa.If || len(b.Effects) > 0 || len(b.Phis) != 1 {
 			continue
 		}
 		phi := b.Phis[0]
 		if !slices.ContainsFunc(phi.Args, func(a value) bool { return a.Op == ir.Const }) ||
-			slices.ContainsFunc(b.Preds, func(p *ssa.Block) bool { return p.ID >= b.ID && p.ID < len(m.Graph.Rank) }) {
+			slices.ContainsFunc(b.Preds, func(p *ssa.Block) bool { return p.ID >= b.ID && p.ID < len(m.Graph.Rank) }) || !onlyTested(b, uses()) {
 			continue
 		}
 		for len(b.Preds) > 0 {

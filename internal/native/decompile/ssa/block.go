@@ -36,13 +36,15 @@ type Block struct {
 	Controls     []*Value
 	Cases        []Case
 	Succs, Preds []*Block // no block is twice in either
+
+	owner *Func
 }
 
 // NewBlock adds an empty block.
 func (f *Func) NewBlock(addr uint64) *Block {
 	b, edges := f.blockStore.New(), f.edges.Make(4)
 	b.ID, b.Start, b.End, b.Succs, b.Preds = len(f.Blocks), addr, addr, edges[:0:2], edges[2:2]
-	f.Blocks = append(f.Blocks, b)
+	b.owner, f.Blocks = f, append(f.Blocks, b)
 	return b
 }
 
@@ -108,6 +110,9 @@ func (f *Func) SplitEdge(b, s *Block) *Block {
 	s.Preds[s.PredIndex(b)] = mid
 	return mid
 }
+
+// Empty makes b a block that nothing reaches, once another has taken over what it held.
+func (b *Block) Empty() { *b = Block{Kind: Stop, owner: b.owner} }
 
 // IsEmpty reports whether b computes nothing but its controls.
 func (b *Block) IsEmpty() bool { return len(b.Phis) == 0 && len(b.Effects) == 0 }

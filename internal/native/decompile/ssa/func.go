@@ -24,6 +24,8 @@ type Func struct {
 	At uint64
 	// Budget is the work that is left; see Spend.
 	Budget int
+	// Fresh is cleared whenever a value is replaced, or one is made from others.
+	Fresh bool
 
 	values int32
 	filled int // of the table
@@ -144,7 +146,7 @@ func (f *Func) Intern(op ir.Op, size uint8, imm uint64, args ...*Value) *Value {
 	}
 	v := f.allocate(op, size, imm, args)
 	v.Zero |= ^v.possible()
-	f.table[i] = v
+	f.table[i], f.Fresh = v, f.Fresh && len(args) == 0
 	f.filled++
 	return v
 }

@@ -85,8 +85,8 @@ func (v *Value) NonNegative() bool { return v.Zero&v.SignBit() != 0 }
 // IsFixed reports whether v is a number or an address that never changes.
 func (v *Value) IsFixed() bool { return v.Op == ir.Const || v.Op == ir.Addr || v.Op == Frame }
 
-// ReplaceWith makes the next Rewrite put w wherever v is used, and drop v from its block.
-func (v *Value) ReplaceWith(w *Value) { v.replacement = w }
+// ReplaceWith makes the next Rewrite put w wherever v, a phi or an effect, is used, and drop v from its block.
+func (v *Value) ReplaceWith(w *Value) { v.replacement, v.Block.owner.Fresh = w, false }
 
 // Current follows replacements.
 func (v *Value) Current() *Value {
