@@ -48,7 +48,9 @@ func keycheck(t *testing.T) (path string, addressOf func(symbol string) string) 
 	testenv.Run(t, "gcc", "-O1", "-o", path, filepath.Join("testdata", "keycheck.c"))
 	symbols := strings.Fields(string(testenv.Run(t, "nm", "--defined-only", path)))
 	testenv.Run(t, "strip", path)
-	return path, func(symbol string) string { return "0x" + strings.TrimLeft(symbols[slices.Index(symbols, symbol)-2], "0") }
+	return path, func(symbol string) string {
+		return "0x" + strings.TrimLeft(symbols[slices.Index(symbols, symbol)-2], "0")
+	}
 }
 
 func unnamed(address string) string { return "sub_" + strings.TrimPrefix(address, "0x") }
