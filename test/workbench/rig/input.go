@@ -33,11 +33,26 @@ func (p *Page) Find(selector, text string) Point {
 	return *at
 }
 
-// Click clicks the element that Find finds.
+// Click clicks the element that Find finds. If the page moves it away
+// meanwhile, the click is kept from what took its place, and is made again.
 func (p *Page) Click(selector, text string) {
 	p.t.Helper()
-	at := p.Find(selector, text)
-	p.Drag(at, at)
+	const guard = `(selector, text) => {
+		let landed = false;
+		const check = (event) => {
+			landed = ` + matching + `.some((e) => e.contains(event.target));
+			if (!landed) event.preventDefault(), event.stopImmediatePropagation();
+		};
+		addEventListener("click", check, {capture: true, once: true});
+		window.clickMissed = () => (removeEventListener("click", check, {capture: true}), !landed);
+	}`
+	p.Until(fmt.Sprintf("a click on %s with %q", selector, text), func() bool {
+		at := p.Find(selector, text)
+		Eval[any](p, guard, selector, text)
+		p.Drag(at, at)
+		var missed bool
+		return p.evaluate(&missed, `() => clickMissed()`) != nil || !missed // it fails if the click led to another document
+	})
 }
 
 // RightClick is Click with the other button.
