@@ -167,7 +167,7 @@ func compare(left, right *compared, sameEngine bool) *Comparison {
 
 var (
 	madeUpName = sync.OnceValue(func() *regexp.Regexp {
-		return regexp.MustCompile(`\b(sub|g|block|FUN|DAT|LAB)_[0-9a-f]+\b`)
+		return regexp.MustCompile(`\b(sub|g|block|(?:type|itab)_\w+|FUN|DAT|LAB)_[0-9a-f]+\b`)
 	})
 	hexNumber = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile(`\b0x[0-9a-f]+\b`) })
 )

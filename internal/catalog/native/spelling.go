@@ -23,7 +23,7 @@ func (b *binary) lookupInC(name string) (found []uint64) {
 	spelled := func(symbol string) string { return decompile.Identifier(image.DemangleShort(symbol)) }
 	at := strings.LastIndexByte(name, '_')
 	if addr, err := strconv.ParseUint(name[at+1:], 16, 64); err == nil && b.Image.Mapped(addr) {
-		if name == madeUpVariable(addr) || name[:at] == spelled(b.name(addr)) {
+		if name == madeUpVariable(addr) || name == decompile.GoDataName(b.Image, addr) || name[:at] == spelled(b.name(addr)) {
 			return []uint64{addr}
 		}
 	}

@@ -11,9 +11,9 @@ import (
 	"rea/internal/native/image"
 )
 
-// goDataName returns a name for the Go type descriptor or method table at addr, or "".
+// GoDataName returns a name for the Go type descriptor or method table at addr, or "".
 // It ends with the address, as different packages' types may be spelt alike.
-func goDataName(img *image.Image, addr uint64) string {
+func GoDataName(img *image.Image, addr uint64) string {
 	if img.Go() == nil || addr%uint64(img.PointerSize) != 0 {
 		return ""
 	}

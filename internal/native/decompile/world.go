@@ -34,7 +34,7 @@ func (d *Decompiler) nameAt(addr uint64) string {
 	if name := d.program.NameAt(addr); name != "" {
 		return plainName(name)
 	}
-	return goDataName(d.program.Image(), addr)
+	return GoDataName(d.program.Image(), addr)
 }
 
 // Identifier returns how pseudocode spells a name.

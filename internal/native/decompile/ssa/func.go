@@ -96,9 +96,7 @@ func (f *Func) allocate(op ir.Op, size uint8, imm uint64, args []*Value) *Value 
 	v.Op, v.Size, v.Imm, v.ID, v.Addr = op, size, imm, f.values, f.At
 	if len(args) > 0 {
 		v.Args = f.Lists.Make(len(args))
-		for i, a := range args {
-			v.Args[i] = a
-		}
+		copy(v.Args, args)
 	}
 	v.Zero = ^ir.Mask(size)
 	f.values++
