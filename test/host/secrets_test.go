@@ -97,6 +97,9 @@ func TestNoToolCanBePointedAtOurSecrets(t *testing.T) {
 			u.contains(c.call("files__read_text_file", object{"path": path}), "FAILED", "rea's own secrets")
 		}
 	}
+	for _, path := range []string{u.path("data") + "!/host.json", "data!/secrets!/MINE.secret", "soft!", "/proc/self!/environ"} {
+		u.contains(c.call("rea__open_binary", object{"path": path}), "FAILED", "rea's own secrets")
+	}
 	for _, lead := range []string{"it is ", strings.Repeat("long ", 2000)} {
 		c.expect("files__read_text_file", object{"path": u.write("copy", lead+otherSecret)}, lead+"[REDACTED]")
 	}

@@ -10,6 +10,7 @@ import (
 	"slices"
 	"strings"
 
+	"rea/internal/artifact"
 	"rea/internal/files"
 )
 
@@ -72,6 +73,11 @@ func (g Guard) eitherReading(path string) bool {
 	clean := filepath.Clean(path)
 	if strings.Contains(clean, "\n") {
 		return false // it is prose
+	}
+	if strings.Contains(clean, "!") { // rea's tools read folder!/name as folder/name
+		if file, _, err := artifact.Split(clean); err == nil && g.isSecret(file) {
+			return true
+		}
 	}
 	return g.isSecret(clean) || strings.Contains(path, "..") && g.isSecret(path)
 }

@@ -5,6 +5,8 @@ import (
 	"path/filepath"
 	"slices"
 	"strings"
+
+	"rea/internal/artifact"
 )
 
 // Resolve follows the links in as much of an absolute path as exists. It
@@ -21,14 +23,42 @@ func Resolve(path string) (_ string, ok bool) {
 	return filepath.Clean(path), filepath.IsAbs(path)
 }
 
-// Within reports whether a resolved path is root, is below it, or is a member of it, as in root!/member.
+// ResolveMember is [Resolve] for a path that one of rea's tools is to read. They take
+// "!/" after a folder for "/", and after a file for the way to one of its members.
+func ResolveMember(path string) (_ string, ok bool) {
+	if !strings.Contains(path, "!") || path != filepath.Clean(path) {
+		return Resolve(path)
+	} else if len(path) > maxPath {
+		return "", false
+	}
+	file, member, err := artifact.Split(path)
+	if err != nil {
+		return Resolve(path)
+	}
+	real, err := filepath.EvalSymlinks(file)
+	if member != "" {
+		real += filepath.FromSlash(artifact.Separator + member)
+	}
+	return real, err == nil
+}
+
+const separator = string(filepath.Separator)
+
+// Below reports whether a resolved path is root, or is below it.
+func Below(root, path string) bool {
+	return path == root || strings.HasPrefix(path, strings.TrimSuffix(root, separator)+separator)
+}
+
+// Within is [Below], and also takes a member of root, as in root!/member.
 func Within(root, path string) bool {
-	const separator = string(filepath.Separator)
-	if path == root || strings.HasPrefix(path, strings.TrimSuffix(root, separator)+separator) {
+	if Below(root, path) {
 		return true
 	}
 	if !strings.HasPrefix(path, root+"!"+separator) {
 		return false
+	}
+	if info, err := os.Stat(root); err == nil && info.IsDir() {
+		return false // it has no members, so this is a new folder beside it
 	}
 	_, err := os.Lstat(root + "!") // a folder of that name is no archive
 	return err != nil
