@@ -178,3 +178,15 @@ func TestAPathThatWasNotNamedAsksFirst(t *testing.T) {
 		}
 	}
 }
+
+func TestANullIsNotGivenAndAWrongArgumentIsAnsweredWithTheRight(t *testing.T) {
+	r := newRig(t)
+	server := modeltest.Start(t, modeltest.Call("list_strings", `{"limit":null}`),
+		after(t, "evidence_id", modeltest.Call("open_binary", `{"path":null}`)),
+		after(t, "missing properties", modeltest.Call("list_strings", `{"most":1}`)),
+		after(t, "the arguments are: ", modeltest.Call("list_strings", `{"limit":0}`)),
+		after(t, "0 is less than 1", modeltest.Say("Done.")))
+	if _, err := Run(t.Context(), r.options(server, Options{}), "Which strings?", sample(t)); err != nil {
+		t.Fatal(err)
+	}
+}

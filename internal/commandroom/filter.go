@@ -20,7 +20,7 @@ type Filter struct {
 	Query string `json:"query" doc:"Words that must all be in the title, label, URL or action. Each matches the start of a word, in any case. There are no operators. Blank matches everything." example:"invoice"`
 	From  string `json:"dateFrom,omitzero" doc:"The first day, as YYYY-MM-DD in local time, or an RFC 3339 time."`
 	To    string `json:"dateTo,omitzero" doc:"The last day, which is included, or an RFC 3339 time."`
-	App   string `json:"app,omitzero" doc:"A site's host, such as github.com. Its subdomains and ports are included."`
+	App   string `json:"app,omitzero" doc:"A site's host, such as github.com, or one word of it, such as github. Its subdomains and ports are included."`
 }
 
 // condition is a WHERE clause on the table of activities.
@@ -76,14 +76,17 @@ func parseDate(name, text string) (first, last time.Time, err error) {
 	return first, last, tool.BadArgument(name, "Write a day as 2026-03-31, or a time as 2026-03-31T14:00:00Z.", "%.60q is not a date", text)
 }
 
-// onApp takes a host, or a URL on it.
+// onApp takes a host, one word of it, or a URL on it.
 func (c condition) onApp(app string) condition {
 	app = strings.ToLower(strings.TrimSpace(app))
 	if _, rest, ok := strings.Cut(app, "://"); ok {
 		app = rest
 	}
+	if app = cutAny(app, "/?#"); !strings.ContainsAny(app, ".:") { // people say Notion for www.notion.so
+		return c.and("instr('.' || replace(app, ':', '.:') || '.', ?) > 0", "."+app+".")
+	}
 	// The host's end is marked with a colon, whether a port follows or not.
-	return c.and("instr('.' || app || ':', ?) > 0", "."+cutAny(app, "/?#")+":")
+	return c.and("instr('.' || app || ':', ?) > 0", "."+app+":")
 }
 
 // holding quotes each word, so that the index sees no operator.

@@ -97,6 +97,7 @@ func TestFilters(t *testing.T) {
 		{}: "dcba", {From: "2026-03-18"}: "dcb", {To: "2026-03-18"}: "ba", {From: "2026-3-18", To: " 2026-03-18 "}: "b",
 		{From: at(18, 23).UTC().Format(time.RFC3339)}: "dcb", {To: "2026-03-18 22:59"}: "a", {To: "0001-01-01T00:00:00Z"}: "",
 		{App: "EXAMPLE.com"}: "ca", {App: "example.com:8080"}: "c", {App: "example.com:80"}: "", {App: "https://docs.example.com/x"}: "a", {App: "%"}: "",
+		{App: "Example"}: "dca", {App: "docs"}: "a", {App: "exam"}: "", {App: "8080"}: "",
 	} {
 		if got := strings.Join(f.titles(filter), ""); got != want {
 			t.Errorf("%+v finds %q, want %q", filter, got, want)
@@ -112,7 +113,7 @@ func TestFilters(t *testing.T) {
 	if found := must(f.Search(t.Context(), Filter{}, 3)); len(found.Activities) != 3 || found.Total != 4 {
 		t.Errorf("a part does not say how many there are: %+v", found)
 	}
-	if found := must(f.Search(t.Context(), Filter{App: "docs"}, 3)); !strings.Contains(fmt.Sprint(found.Notes), "docs.example.com") {
+	if found := must(f.Search(t.Context(), Filter{App: "doc"}, 3)); !strings.Contains(fmt.Sprint(found.Notes), "docs.example.com") {
 		t.Errorf("an unknown app does not name the known: %+v", found)
 	}
 }

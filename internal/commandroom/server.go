@@ -27,7 +27,8 @@ type searchArguments struct {
 func Extension() host.Extension {
 	return host.Extension{
 		Name: serviceName, Sensitive: []string{searchTool, analysisPrompt, resourceBase},
-		New: func(s *host.Session) *mcp.Server { return New(s.Host().Store()).server() },
+		Private: true, // what was searched for would outlive the records that it found
+		New:     func(s *host.Session) *mcp.Server { return New(s.Host().Store()).server() },
 	}
 }
 

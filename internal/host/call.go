@@ -39,7 +39,7 @@ func (s *Session) callTool(ctx context.Context, r *Request) (rpc.Result, error) 
 	// A denied call does not even start its server.
 	if rule, _ := s.host.rules.current().Judge(l.server.name, policy.Name{Own: rest, Offered: rest}); rule.Verdict == policy.Deny {
 		given, _ := checkArguments(nil, r.Arguments) // what cannot be read is not recorded
-		record.Arguments = s.summary(given)
+		record.Arguments = l.summary(given)
 		return s.refuse(record, "the rule `"+rule.String()+"` forbids it"), nil
 	}
 	l.slot.Use()
@@ -51,8 +51,8 @@ func (s *Session) callTool(ctx context.Context, r *Request) (rpc.Result, error) 
 	} else if it == nil {
 		return rpc.Result{}, s.unknownTool(record)
 	}
-	given, err := checkArguments(it.schema(), r.Arguments)
-	record.Name, record.Arguments = it.offered, s.summary(given)
+	given, err := l.check(it, r.Arguments)
+	record.Name, record.Arguments = it.offered, l.summary(given)
 	if err != nil {
 		s.refuse(record, "its arguments do not fit its schema") // the cause may quote one
 		return rpc.TextResult(tool.Shorten(s.host.Redact(fmt.Sprintf("Invalid arguments for %s: %v", it.offered, err)), maxAuditArguments), true), nil
@@ -108,6 +108,18 @@ func (l *link) runTool(ctx context.Context, conn *upstream.Conn, it *item, r *Re
 		l.session.noteLinks(l, result.JSON)
 	}
 	return result, err
+}
+
+// check holds arguments to a tool's schema. Our own tools read a null as "not given", which is what models mean by it.
+func (l *link) check(it *item, arguments []byte) (given any, err error) {
+	if slices.Contains(l.server.lenient, it.name.Own) {
+		return checkArguments(nil, arguments)
+	}
+	given, err = checkArguments(it.schema(), arguments)
+	if _, misfit := errors.AsType[schema.Misfit](err); misfit && l.server.ours && schema.DropNulls(given) {
+		err = it.schema().Validate(given)
+	}
+	return given, err
 }
 
 func checkArguments(against *schema.Schema, arguments []byte) (any, error) {
@@ -173,6 +185,13 @@ func (s *Session) audited(ctx context.Context, record audit.Record, call func() 
 	}
 	s.host.audit.Finish(id, outcome, failure, time.Since(began))
 	return result, err
+}
+
+func (l *link) summary(given any) string {
+	if l.server.private {
+		return ""
+	}
+	return l.session.summary(given)
 }
 
 // summary is what the audit log keeps of decoded arguments.

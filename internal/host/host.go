@@ -59,6 +59,11 @@ type Extension struct {
 	// Sensitive names the tools and prompts, and the beginnings of the URIs,
 	// that ask for consent by default although they only read.
 	Sensitive []string
+	// Private says that its tools' arguments are a person's own words: the
+	// audit log does not keep them, and none is taken for a path of the [Scope].
+	Private bool
+	// Lenient names the tools that take more than their schemas show, and check their arguments themselves.
+	Lenient []string
 }
 
 // Host is safe for concurrent use.
@@ -128,6 +133,7 @@ func (h *Host) addServers() {
 		s.Name, s.Transport = e.Name, "in process"
 		added := newServer(s, true)
 		added.extension, added.sensitive, added.name.Bare = e.New, e.Sensitive, true
+		added.private, added.lenient = e.Private, e.Lenient
 		h.servers = append(h.servers, added)
 	}
 	for _, s := range c.Servers {

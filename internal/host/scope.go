@@ -33,7 +33,7 @@ func (s *Scope) Add(paths ...string) {
 	defer s.mu.Unlock()
 	for _, path := range paths {
 		if abs, err := files.Abs(path); path != "" && err == nil && !slices.Contains(s.named, abs) {
-			if real, ok := confine.Resolve(abs); ok {
+			if real, ok := confine.ResolveMember(abs); ok {
 				s.named, s.real = append(s.named, abs), append(s.real, real)
 			}
 		}
@@ -48,9 +48,14 @@ func (s *Scope) Paths() []string {
 }
 
 // Holds reports whether a path leads into the scope, however its links and its ".." are read.
-func (s *Scope) Holds(path string) bool { return s.holdsFrom("", path) }
+func (s *Scope) Holds(path string) bool { return s.holdsFrom("", path, true) }
 
-func (s *Scope) holdsFrom(dir, path string) bool {
+// holdsFrom takes app.zip!/x for a member only if members is set. To a tool that writes, it is a new folder beside app.zip.
+func (s *Scope) holdsFrom(dir, path string, members bool) bool {
+	resolve, within := confine.Resolve, confine.Below
+	if members {
+		resolve, within = confine.ResolveMember, confine.Within
+	}
 	if path = confine.Locate(path); !filepath.IsAbs(path) {
 		dir, _ = filepath.Abs(dir) // "" holds nothing
 		path = dir + string(filepath.Separator) + path
@@ -58,8 +63,8 @@ func (s *Scope) holdsFrom(dir, path string) bool {
 	s.mu.Lock()
 	defer s.mu.Unlock()
 	for _, reading := range [...]string{path, filepath.Clean(path)} {
-		real, ok := confine.Resolve(reading)
-		if !ok || !slices.ContainsFunc(s.real, func(root string) bool { return confine.Within(root, real) }) {
+		real, ok := resolve(reading)
+		if !ok || !slices.ContainsFunc(s.real, func(root string) bool { return within(root, real) }) {
 			return false
 		}
 	}
@@ -69,7 +74,7 @@ func (s *Scope) holdsFrom(dir, path string) bool {
 // outside returns the paths in a call's arguments that the session's scope does not hold.
 func (l *link) outside(tool string, arguments []byte) (paths []string) {
 	scope, place := l.session.scope, l.server.where()
-	if scope == nil || place.remote {
+	if scope == nil || place.remote || l.server.private {
 		return nil
 	}
 	folders := append([]string{place.dir}, place.folders...)
@@ -89,7 +94,8 @@ func (l *link) outside(tool string, arguments []byte) (paths []string) {
 		if l.server.builtIn() {
 			isPath = ownPathArgument(tool, parent, key, text)
 		}
-		if isPath && slices.ContainsFunc(folders, func(dir string) bool { return !scope.holdsFrom(dir, text) }) {
+		members := l.server.ours && !ownWrittenArgument(tool, key)
+		if isPath && slices.ContainsFunc(folders, func(dir string) bool { return !scope.holdsFrom(dir, text, members) }) {
 			paths = append(paths, text)
 		}
 	}
@@ -110,4 +116,8 @@ func ownPathArgument(tool, parent, key, text string) bool {
 		return true
 	}
 	return slices.Contains([]string{"path", "paths", "root", "directory"}, key[strings.LastIndexByte(key, '_')+1:])
+}
+
+func ownWrittenArgument(tool, key string) bool {
+	return strings.HasPrefix(key, "output_") || key == "snapshot_path" || strings.HasPrefix(tool, "export_")
 }

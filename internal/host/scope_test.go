@@ -24,7 +24,7 @@ func tree(t *testing.T) *Scope {
 			t.Fatal(err)
 		}
 	}
-	for link, target := range map[string]string{"named/out": "../other/deep", "named/dangling": "../new", "in": "named/file"} {
+	for link, target := range map[string]string{"named/out": "../other/deep", "named/dangling": "../new", "in": "named/file", "named/out.zip": "../secret", "same.zip": "app.zip"} {
 		if err := os.Symlink(target, link); err != nil {
 			t.Fatal(err)
 		}
@@ -40,6 +40,7 @@ func TestAScopeHoldsWhatWasNamedAndNothingThatOnlyLooksSo(t *testing.T) {
 		"app.zip!/lib/a.jar!/b": true, "file://" + here + "/app.zip": true,
 		".": false, "/": false, "secret": false, "named-too/file": false, "named/../secret": false, "named/out/file": false,
 		"named/out/../file": false, "named/none/../out/file": false, "named/dangling": false, "app.zip!/../secret": false,
+		"named!/file": true, "same.zip!/a": true, "named!/out/file": false, "named/out!/file": false, "named/out.zip!/a": false, "named!/new": false,
 		"tool!/file": false, "~/x": false, "file://" + here + "/secret": false, strings.Repeat("named/../", 2000) + "secret": false,
 	} {
 		if scope.Holds(path) != want {
@@ -95,6 +96,9 @@ func TestAPathOutsideTheScopeAsksWhateverTheRules(t *testing.T) {
 		{"rea__open_binary", `{"path":"secret"}`, Answer{Allow: true, Remember: true}, true},
 		{"rea__open_binary", `{"path":"secret"}`, Answer{}, false},
 		{"rea__open_binary", `{"path":"other"}`, Answer{}, true},
+		{"rea__open_binary", `{"path":"app.zip!/a","output_root":"named/new"}`, Answer{}, false},
+		{"rea__open_binary", `{"path":"app.zip!/a","output_root":"app.zip!/new"}`, Answer{}, true},
+		{"rea__open_binary", `{"path":"app.zip!/a","snapshot_path":"named!/file"}`, Answer{}, true},
 		{"rea__inspect_analysis_view", `{"source":{"kind":"evidence-file","path":"other/a.json"}}`, Answer{}, true},
 		{"rea__inspect_analysis_view", `{"view":{"selector":{"path":"/main.js"}}}`, Answer{}, false},
 		{"copy", `{"from":"named/file","note":"some words"}`, Answer{}, false},
@@ -147,5 +151,20 @@ func TestWhatAnExtensionCallsSensitiveAsksUnlessAllowedByItsBareName(t *testing.
 			}
 		}
 		s.Close()
+	}
+}
+
+func TestAPrivateExtensionsArgumentsAreNeitherPathsNorRecorded(t *testing.T) {
+	h := openWith(t, policy.Policy{{Verdict: policy.Deny, Pattern: "denied"}}, Extension{Name: "x", Private: true, New: func(*Session) *mcp.Server { return echoing("search", "denied") }})
+	s := h.NewSession(Client{Scope: NewScope(), BuiltIn: func() *mcp.Server { return echoing() }})
+	defer s.Close()
+	for _, name := range []string{"search", "denied"} {
+		if result, err := s.Call(t.Context(), name, []byte(`{"query":"/invoices/17"}`)); err != nil || result.IsError != (name == "denied") {
+			t.Errorf("%s gave %s, %v", name, result.JSON, err)
+		}
+	}
+	log, err := os.ReadFile(filepath.Join(h.audit.Dir, "current.jsonl"))
+	if err != nil || !strings.Contains(string(log), `"search"`) || strings.Contains(string(log), "invoices") {
+		t.Errorf("the audit log is %s, %v", log, err)
 	}
 }

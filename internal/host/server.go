@@ -31,6 +31,8 @@ type server struct {
 	entry     config.Server
 	name      policy.Name
 	ours      bool // its annotations can be believed
+	private   bool
+	lenient   []string
 	extension func(*Session) *mcp.Server
 	sensitive []string
 	// origin identifies what runs, so that an answer given about one program does not pass to another.

@@ -112,6 +112,9 @@ func TestReadingThroughTheHostAsksFirst(t *testing.T) {
 	if len(found.Activities) != 20 || found.Total != 30 || found.Activities[0].Title != "Invoice 29" {
 		t.Errorf("%+v", found)
 	}
+	if found := mcptest.Get[commandroom.Found](c, "rea_search_command_room", mcptest.Args{"query": "approve", "app": "Billing", "dateFrom": nil}); found.Total != 30 {
+		t.Errorf("%+v", found)
+	}
 	recent := must(c.ReadResource(t.Context(), &mcp.ReadResourceParams{URI: "rea://command-room/recent"}))
 	if n := strings.Count(recent.Contents[0].Text, `"id"`); n != 50 {
 		t.Errorf("recent has %d records", n)

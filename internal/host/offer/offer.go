@@ -31,6 +31,8 @@ func NewServer(name string) *mcp.Server {
 type Spec struct {
 	Name, Description                string
 	ReadOnly, Destructive, OpenWorld bool
+	// Shown, if set, gives the input schema of a tool that takes more than it shows. Its extension must call it lenient.
+	Shown reflect.Type
 }
 
 // Failure is the text of a tool's error, and the data of a resource's or a prompt's.
@@ -41,9 +43,13 @@ type Failure struct {
 // Tool adds a tool, whose arguments are checked and given their defaults before run gets them.
 func Tool[In, Out any](server *mcp.Server, spec Spec, run func(context.Context, In) (Out, error)) {
 	input := schema.Of(reflect.TypeFor[In]())
+	shown := input
+	if spec.Shown != nil {
+		shown = schema.Of(spec.Shown)
+	}
 	server.AddTool(&mcp.Tool{
 		Name: spec.Name, Description: spec.Description,
-		InputSchema:  stdjson.RawMessage(input.Input(false)),
+		InputSchema:  stdjson.RawMessage(shown.Input(false)),
 		OutputSchema: stdjson.RawMessage(schema.Of(reflect.TypeFor[Out]()).Output()),
 		Annotations:  &mcp.ToolAnnotations{ReadOnlyHint: spec.ReadOnly, DestructiveHint: &spec.Destructive, OpenWorldHint: &spec.OpenWorld},
 	}, func(ctx context.Context, request *mcp.CallToolRequest) (*mcp.CallToolResult, error) {

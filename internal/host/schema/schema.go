@@ -6,9 +6,11 @@ import (
 	stdjson "encoding/json"
 	"errors"
 	"fmt"
+	"maps"
 	"math"
 	"net/url"
 	"regexp"
+	"slices"
 	"strconv"
 	"strings"
 
@@ -167,7 +169,7 @@ func (w *walker) inPlace(value any) {
 func (s *Schema) Check(arguments []byte) (decoded any, err error) {
 	defer func() {
 		if cause := recover(); cause != nil {
-			err = fmt.Errorf("the schema could not be applied: %v", cause)
+			err = fmt.Errorf("they cannot be read: %v", cause)
 		}
 	}()
 	longText := 4096
@@ -177,10 +179,46 @@ func (s *Schema) Check(arguments []byte) (decoded any, err error) {
 	if decoded, err = decode(arguments, longText, 0); err != nil || s == nil {
 		return decoded, err
 	}
-	if err := s.resolved.Validate(decoded); err != nil {
-		return decoded, errors.New(strings.ReplaceAll(strings.TrimPrefix(err.Error(), "validating root: "), "validating /properties/", "at "))
+	return decoded, s.Validate(decoded)
+}
+
+// Misfit says how arguments differ from their schema.
+type Misfit string
+
+func (m Misfit) Error() string { return string(m) }
+
+// Validate checks what [Schema.Check] has decoded.
+func (s *Schema) Validate(decoded any) (err error) {
+	defer func() {
+		if cause := recover(); cause != nil {
+			err = fmt.Errorf("the schema could not be applied: %v", cause)
+		}
+	}()
+	if err = s.resolved.Validate(decoded); err == nil {
+		return nil
 	}
-	return decoded, nil
+	text := strings.NewReplacer("validating root: ", "", "validating /properties/", "at ", "<invalid reflect.Value>", "null").Replace(err.Error())
+	text = regexp.MustCompile(`(\d)/1 (is [a-z ]+ -?\d+)\.000000$`).ReplaceAllString(text, "$1 $2")
+	if names := slices.Sorted(maps.Keys(s.resolved.Schema().Properties)); strings.HasPrefix(text, "unexpected additional properties") && len(names) > 0 {
+		text += "; the arguments are: " + strings.Join(names, ", ")
+	}
+	return Misfit(text)
+}
+
+// DropNulls takes the members that are null out of what [Schema.Check] has decoded, and reports whether there were any.
+func DropNulls(decoded any) (dropped bool) {
+	list, _ := decoded.([]any)
+	for _, item := range list {
+		dropped = DropNulls(item) || dropped
+	}
+	object, _ := decoded.(map[string]any)
+	for name, member := range object {
+		if member == nil {
+			delete(object, name)
+		}
+		dropped = member == nil || DropNulls(member) || dropped
+	}
+	return dropped
 }
 
 // Long describes a string that was not worth decoding.
