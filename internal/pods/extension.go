@@ -3,6 +3,7 @@ package pods
 import (
 	"context"
 	"fmt"
+	"reflect"
 	"strings"
 	"time"
 
@@ -37,6 +38,14 @@ type CreateArguments struct {
 	Description string          `json:"description"`
 	Agents      []podfile.Agent `json:"agents"`
 	Config      podfile.Config  `json:"config,omitzero"`
+}
+
+// writtenPod is [CreateArguments] in any of the forms that a file may have.
+type writtenPod struct {
+	Name        string         `json:"name"`
+	Description string         `json:"description"`
+	Agents      jsontext.Value `json:"agents"`
+	Config      jsontext.Value `json:"config,omitzero"`
 }
 
 // ListArguments are those of rea_list_pods.
@@ -81,7 +90,7 @@ type Deleted struct {
 // Extension offers pods. Each host needs its own.
 func Extension() host.Extension {
 	r := new(runner)
-	return host.Extension{Name: Server, Sensitive: []string{RunTool, ResumeTool}, New: func(caller *host.Session) *mcp.Server {
+	return host.Extension{Name: Server, Sensitive: []string{RunTool, ResumeTool}, Lenient: []string{CreateTool}, New: func(caller *host.Session) *mcp.Server {
 		server := offer.NewServer(Server)
 		offerLibrary(server, caller.Host())
 		r.offerRuns(server, caller)
@@ -96,10 +105,10 @@ func offerLibrary(server *mcp.Server, h *host.Host) {
 		Description: "List the Consulting Pods, which are teams of agents, with their inputs. Those that ship with rea triage a binary, explain a feature, and review what changed between two versions.",
 	}, func(ctx context.Context, in ListArguments) (Pods, error) { return library.List(ctx, in.Category) })
 	offer.Tool(server, offer.Spec{
-		Name: CreateTool,
+		Name: CreateTool, Shown: reflect.TypeFor[CreateArguments](),
 		Description: "Store a new pod: agents, each with instructions, permitted tools and the agents whose output it needs. Declare its inputs in config. " +
 			"One with a cycle, an unknown tool or an undeclared input is refused. This does not run it.",
-	}, func(ctx context.Context, in CreateArguments) (out Pod, err error) {
+	}, func(ctx context.Context, in writtenPod) (out Pod, err error) {
 		p, err := podfile.New(in.Name, in.Description, in.Agents, in.Config)
 		if err != nil {
 			return out, err

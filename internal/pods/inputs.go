@@ -6,6 +6,9 @@ import (
 	"encoding/hex"
 	"errors"
 	"io"
+	"os"
+	"path/filepath"
+	"strings"
 
 	"rea/internal/bridge/wire"
 	"rea/internal/files"
@@ -29,6 +32,13 @@ func (in RunArguments) texts() (map[string]string, error) {
 		}
 	}
 	return texts, nil
+}
+
+// namesFile reports whether text is spelt as a path, and is that of a file. A folder is too much to give away on a guess.
+func namesFile(text string) bool {
+	path, _ := files.Abs(text) // "" is no file
+	info, err := os.Stat(path)
+	return strings.Contains(filepath.ToSlash(text), "/") && err == nil && info.Mode().IsRegular()
 }
 
 // checkScope keeps an agent from widening its scope through a pod. The host has asked about each

@@ -103,6 +103,7 @@ func (r *runner) start(ctx context.Context, caller *host.Session, in RunArgument
 	}
 	inputs, err := in.texts()
 	if err == nil {
+		p.Adopt(inputs, func(name string) bool { return namesFile(inputs[name]) })
 		err = checkScope(caller, &p.Pod, inputs)
 	}
 	if err != nil {
@@ -157,6 +158,7 @@ func (r *runner) resume(ctx context.Context, caller *host.Session, in ResumeArgu
 	var d *drive
 	p, err := podfile.Read("the pod of the run "+run.ID, strings.NewReader(source))
 	if err == nil {
+		p.Adopt(run.Inputs, func(name string) bool { return run.Digests[name] != "" })
 		d, err = r.prepare(ctx, caller, p, run.Inputs)
 	}
 	if err == nil {

@@ -149,6 +149,30 @@ func TestAClientCreatesRunsAndReadsAPod(t *testing.T) {
 	u.Contains(c.Fail("rea_get_pod_run", object{"runId": run.ID}), "there is no run")
 }
 
+func TestTheToolTakesAPodInAnyFormThatAFileMayHave(t *testing.T) {
+	c := newUser(t, nil).Host(nil)
+	create := func(agents any) object {
+		return object{"name": "p", "description": "", "agents": agents, "config": object{"inputs": object{"n": object{"type": "string", "default": 3}}}}
+	}
+	p := hosttest.Call[pods.Pod](c, "rea_create_pod", create(object{"a": object{"instructions": "{{n}}", "tools": "xrefs, find_tools", "needs": nil}}))
+	if p.Inputs[0].Default != "3" || p.Agents[0].Tools[0] != "xrefs" || !strings.HasPrefix(p.Source, "version: 1\n") {
+		t.Errorf("%+v", p)
+	}
+	if said := c.Fail("rea_create_pod", create([]object{{"name": "a", "instructions": "x", "depends_on": "b"}})); !strings.Contains(said, "did you mean needs?") || !strings.Contains(said, `"line":`) {
+		t.Error(said)
+	}
+}
+
+func TestAPodThatDeclaresNoInputsTakesAny(t *testing.T) {
+	given, other := program(t, "given"), program(t, "other")
+	u := newUser(t, scripts{"a": {first(modeltest.Reply{Status: 400}, modeltest.Call("binary_overview", "{}")), modeltest.Call("open_binary", object{"path": other}), echo}})
+	pod := u.Write("p.yaml", "name: p\nagents: [{name: a, instructions: Go., tools: [binary_overview, open_binary]}]")
+	run := u.run(0, "resume", u.run(1, "run", pod, "binary="+given, "topic=keys", "route=/").ID)
+	u.Contains(run.Output, "is outside")
+	u.Contains(u.asked("a")[2].Last(), "evidence_id")
+	u.Contains(u.asked("a")[2].Said("user")[0], "Input topic: keys")
+}
+
 func TestWhatIsRefusedNeverReachesTheModel(t *testing.T) {
 	u := newUser(t, nil)
 	const head = "name: p\ninputs:\n  - {name: file, type: path}\nagents:\n  - name: a\n    instructions: Go.\n"

@@ -69,12 +69,16 @@ func isLabel(name string) bool {
 	return name != "" && utf8.RuneCountInString(name) <= maxName && !strings.ContainsFunc(name, func(r rune) bool { return !unicode.IsGraphic(r) })
 }
 
+func isInputName(name string) bool {
+	return isLabel(name) && regexp.MustCompile(`^[\pL_][\pL\pM\pN_-]*$`).MatchString(name)
+}
+
 func (f *faults) checkInputs() {
-	names, word := f.pod.inputNames(), regexp.MustCompile(`^[\pL_][\pL\pM\pN_-]*$`)
+	names := f.pod.inputNames()
 	for i, in := range f.pod.Inputs {
 		at := fmt.Sprintf("inputs[%d]", i)
 		switch {
-		case !isLabel(in.Name) || !word.MatchString(in.Name):
+		case !isInputName(in.Name):
 			f.at(at+".name", "an input needs a name that begins with a letter and has only letters, digits, _ and -, not %.80q", in.Name)
 		case slices.Index(names, in.Name) < i:
 			f.at(at+".name", "two inputs are called %q", in.Name)
@@ -171,7 +175,7 @@ func (p *Pod) Tools(offered []string) (map[string][]string, error) {
 	for i, a := range p.Agents {
 		permitted[a.Name] = []string{}
 		for j, pattern := range a.Tools {
-			found := false
+			found := pattern == "find_tools" || pattern == "read_result" // every agent has these
 			for _, name := range offered {
 				if matches(pattern, name) {
 					if found = true; !slices.Contains(permitted[a.Name], name) {
@@ -208,6 +212,21 @@ func matches(pattern, offered string) bool {
 		return glob(server + "__" + rest)
 	}
 	return glob(builtInPrefix+pattern) || strings.HasPrefix(pattern, "rea_") && !strings.Contains(offered, "__") && glob(pattern)
+}
+
+// Adopt has a pod that declares no inputs take those that it is given: as paths if isFile says so, and else as text.
+func (p *Pod) Adopt(given map[string]string, isFile func(name string) bool) {
+	if len(p.Inputs) > 0 || len(given) > maxAgents {
+		return
+	}
+	for _, name := range slices.Sorted(maps.Keys(given)) {
+		if in := (Input{Name: name, Type: Text, Required: new(false)}); isInputName(name) {
+			if isFile(name) {
+				in.Type = Path
+			}
+			p.Inputs = append(p.Inputs, in)
+		}
+	}
 }
 
 // Bind checks what a run is given. It returns a value for every input, with paths made absolute.

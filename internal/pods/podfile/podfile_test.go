@@ -128,7 +128,8 @@ func TestAPatternWithNoServerMeansReasOwnTools(t *testing.T) {
 
 func TestAPodMadeFromPartsKeepsItsText(t *testing.T) {
 	for _, text := range []string{"plain", "\tone\ntwo", "\n one\n\n", "a\r\nb", "a\u2028b\n\u0085c", "null", "\x1b[0m\x7f", "- a: #b"} {
-		if p, err := New("p", "", []Agent{{Name: "a", Instructions: text}}, Config{}); err != nil || p.Agents[0].Instructions != text {
+		agents, _ := tool.Marshal([]Agent{{Name: "a", Instructions: text}})
+		if p, err := New("p", "", agents, nil); err != nil || p.Agents[0].Instructions != text {
 			t.Errorf("%q gave %+v, %v", text, p, err)
 		}
 	}
@@ -174,7 +175,9 @@ func FuzzRead(f *testing.F) {
 		if len(done) != len(p.Agents) {
 			t.Fatalf("only %v can run", done)
 		}
-		if again, err := New(p.Name, p.Description, p.Agents, p.Config); err != nil || differences(p, again) != "" {
+		agents, _ := tool.Marshal(p.Agents)
+		config, _ := tool.Marshal(p.Config)
+		if again, err := New(p.Name, p.Description, agents, config); err != nil || differences(p, again) != "" {
 			t.Fatalf("written out, it differs: %v\n%s", err, differences(p, again))
 		}
 	})

@@ -51,29 +51,38 @@ func Read(origin string, from io.Reader) (_ *Pod, err error) {
 // fromParts is the origin of a pod that [New] made.
 const fromParts = "the pod"
 
-// New makes a pod from its parts, by way of the file that it would be.
-func New(name, description string, agents []Agent, config Config) (*Pod, error) {
-	file := struct {
-		Version     int    `json:"version"`
-		Name        string `json:"name"`
-		Description string `json:"description" yaml:",omitempty"`
-		Config      `json:",embed" yaml:",inline"`
-		Agents      []Agent `json:"agents"`
-	}{Version, name, description, config, agents}
-	exact, err := json.Marshal(file, jsontext.WithIndent("  "))
+// New makes a pod from its parts, by way of the file that it would be. agents and config are JSON, and config may be nil.
+func New(name, description string, agents, config jsontext.Value) (*Pod, error) {
+	exact, err := json.Marshal(struct {
+		Version     int            `json:"version"`
+		Name        string         `json:"name"`
+		Description string         `json:"description"`
+		Config      jsontext.Value `json:"config,omitzero"`
+		Agents      jsontext.Value `json:"agents"`
+	}{Version, name, description, config, agents}, jsontext.WithIndent("  "))
 	if err != nil {
 		return nil, err
 	}
-	want, wantErr := Read(fromParts, bytes.NewReader(exact))
+	want, err := Read(fromParts, bytes.NewReader(exact))
+	if err != nil {
+		return nil, err
+	}
 	// YAML is easier to read and to edit, but its encoder spoils some text, such as that which begins with a tab.
+	file := struct {
+		Version     int
+		Name        string
+		Description string `yaml:",omitempty"`
+		Config      `yaml:",inline"`
+		Agents      []Agent
+	}{Version, want.Name, want.Description, want.Config, want.Agents}
 	var text bytes.Buffer
 	encoder := yaml.NewEncoder(&text)
-	if encoder.SetIndent(2); wantErr == nil && encoder.Encode(file) == nil {
+	if encoder.SetIndent(2); encoder.Encode(file) == nil {
 		if got, err := Read(fromParts, &text); err == nil && reflect.DeepEqual([]any{got.Name, got.Description, got.Config, got.Agents}, []any{want.Name, want.Description, want.Config, want.Agents}) {
 			return got, nil
 		}
 	}
-	return want, wantErr
+	return want, nil
 }
 
 // reader fills a pod from a tree of either syntax, and notes the line of each value.
