@@ -90,10 +90,15 @@ func Connect(h *host.Host, client host.Client, analysis *session.Session) (*host
 	if err != nil {
 		return nil, err
 	}
+	return ConnectWith(h, client, config, func(c mcpserver.Config) *mcp.Server { return mcpserver.NewFor(c, analysis).MCP() }), nil
+}
+
+// ConnectWith is [Connect] for a caller that makes the built-in server itself. serve gets config as an agent needs it.
+func ConnectWith(h *host.Host, client host.Client, config mcpserver.Config, serve func(mcpserver.Config) *mcp.Server) *host.Session {
 	config.CompactInputs, config.OmitOutputSchemas = false, true
-	client.BuiltIn = func() *mcp.Server { return mcpserver.NewFor(config, analysis).MCP() }
+	client.BuiltIn = func() *mcp.Server { return serve(config) }
 	client.Scope = cmp.Or(client.Scope, host.NewScope())
-	return h.NewSession(client), nil
+	return h.NewSession(client)
 }
 
 // Agent is one conversation. It answers one question at a time.

@@ -5,6 +5,7 @@ import (
 	"bytes"
 	"cmp"
 	"io"
+	"slices"
 	"strings"
 
 	"github.com/go-json-experiment/json"
@@ -252,6 +253,7 @@ func (a *assembler) reply() *Reply {
 	} else if !a.ended {
 		r.Cut = cmp.Or(a.cut, cutByServer)
 	}
+	slices.SortStableFunc(a.calls, func(x, y *partialCall) int { return cmp.Compare(x.index, y.index) })
 	for _, call := range a.calls {
 		r.Calls = append(r.Calls, Call{call.id, call.name, string(call.arguments)})
 	}

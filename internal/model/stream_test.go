@@ -43,6 +43,8 @@ func streams() map[string]struct {
 		"thoughts and nulls":       {events(`"reasoning_content":"hm","content":null,"tool_calls":null`, `"content":[{"type":"text","text":"a"}]`) + done, Reply{Text: "a"}},
 		"interleaved fragments": {begun + events(`"tool_calls":[{"index":1,"id":"b","function":{"name":"g","arguments":"{"}}]`,
 			`"tool_calls":[{"index":0,"function":{"arguments":"1}"}},{"index":1,"id":null,"function":{"name":null,"arguments":"}"}}]`) + finish("tool_calls"), Reply{Calls: two}},
+		"the second begins first": {events(`"tool_calls":[{"index":1,"id":"b","function":{"name":"g","arguments":"{}"}}]`) + begun +
+			events(`"tool_calls":[{"index":0,"function":{"arguments":"1}"}}]`) + done, Reply{Calls: two}},
 		"every index is 0":       {begun + events(`"tool_calls":[{"index":0,"function":{"arguments":"1}"}}]`, `"tool_calls":[{"index":0,"id":"b","function":{"name":"g","arguments":"{}"}}]`) + done, Reply{Calls: two}},
 		"no index, and objects":  {events(`"tool_calls":[{"id":"a","function":{"name":"f","arguments":{"x":1}}},{"id":"b","function":{"name":"g","arguments":{}}}]`) + done, Reply{Calls: two}},
 		"a repeated name and id": {begun + events(`"tool_calls":[{"index":0,"id":"a","function":{"name":"f","arguments":"1}"}}]`) + done, Reply{Calls: two[:1]}},

@@ -8,9 +8,12 @@ import (
 	"sync"
 	"time"
 
+	"github.com/modelcontextprotocol/go-sdk/mcp"
+
 	"rea/internal/agent"
 	"rea/internal/evidence"
 	"rea/internal/host"
+	"rea/internal/mcpserver"
 	"rea/internal/model"
 	"rea/internal/tool"
 )
@@ -121,9 +124,8 @@ func (b *Workbench) answer(ctx context.Context, id, question string) (err error)
 	}
 	if c.agent == nil || c.agent.ID() != id { // a conversation's scope and servers are its own
 		c.disconnect()
-		config := b.options.MCP
-		config.CompactInputs, config.OmitOutputSchemas = false, true
-		c.hosted = b.options.Host.NewSession(host.Client{Name: "workbench chat", Consent: b.consents.asker(byAgent), Scope: host.NewScope(), BuiltIn: b.mcpServer(config, byAgent)})
+		c.hosted = agent.ConnectWith(b.options.Host, host.Client{Name: "workbench chat", Consent: b.consents.asker(byAgent)}, b.options.MCP,
+			func(config mcpserver.Config) *mcp.Server { return b.mcpServer(config, byAgent)() })
 		c.agent, err = agent.Open(ctx, agent.Options{Model: c.model, Host: c.hosted, Analysis: b.session, ID: id, Origin: "workbench", OnEvent: b.followAgent})
 		if b.ledgerChanged(); err != nil {
 			return err
