@@ -10,6 +10,7 @@ import (
 
 	"rea/internal/bridge/wire"
 	"rea/internal/httpguard"
+	"rea/internal/rpccode"
 )
 
 // eventWriter passes on what the SDK writes as it comes, gives up on a client
@@ -98,7 +99,7 @@ func (m *methodWriter) Write(data []byte) (int, error) {
 	if m.held {
 		m.held = false
 		if bytes.HasPrefix(data, []byte("JSON RPC not handled")) {
-			httpguard.WriteJSON(m.ResponseWriter, http.StatusOK, httpguard.AppendRPCError(nil, m.id, httpguard.CodeNoMethod, "Method not found"))
+			httpguard.WriteJSON(m.ResponseWriter, http.StatusOK, httpguard.AppendRPCError(nil, m.id, rpccode.NoMethod, "Method not found"))
 			return len(data), nil
 		}
 		m.ResponseWriter.WriteHeader(http.StatusBadRequest)

@@ -10,14 +10,15 @@ import (
 	"rea/internal/bridge/relay"
 	"rea/internal/bridge/wire"
 	"rea/internal/httpguard"
+	"rea/internal/rpccode"
 )
 
 func couldNotStart() *httpguard.Refusal {
-	return httpguard.RPCError(http.StatusInternalServerError, httpguard.CodeServer, "Could not start REA")
+	return httpguard.RPCError(http.StatusInternalServerError, rpccode.Server, "Could not start REA")
 }
 
 func unavailable(message string) *httpguard.Refusal {
-	return httpguard.RPCError(http.StatusServiceUnavailable, httpguard.CodeServer, message)
+	return httpguard.RPCError(http.StatusServiceUnavailable, rpccode.Server, message)
 }
 
 // open returns the slot of that name, and starts its server if it is new.
@@ -126,7 +127,7 @@ func (b *bridge) serveSession(v *visit) *httpguard.Refusal {
 		return httpguard.SessionNotFound()
 	}
 	if negotiated := s.version.Load(); v.Version != "" && !wire.HasSessions(v.Version) && (negotiated == nil || v.Version != *negotiated) {
-		return httpguard.RPCError(http.StatusBadRequest, httpguard.CodeInvalidRequest, "Bad Request: unsupported MCP-Protocol-Version")
+		return httpguard.RPCError(http.StatusBadRequest, rpccode.InvalidRequest, "Bad Request: unsupported MCP-Protocol-Version")
 	}
 	switch v.r.Method {
 	case http.MethodPost:
@@ -178,5 +179,5 @@ func directoryDown() *httpguard.Refusal {
 }
 
 func badGateway() *httpguard.Refusal {
-	return httpguard.RPCError(http.StatusBadGateway, httpguard.CodeServer, "The replica that owns the session did not answer")
+	return httpguard.RPCError(http.StatusBadGateway, rpccode.Server, "The replica that owns the session did not answer")
 }

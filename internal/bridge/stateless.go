@@ -10,6 +10,7 @@ import (
 	"rea/internal/bridge/relay"
 	"rea/internal/bridge/wire"
 	"rea/internal/httpguard"
+	"rea/internal/rpccode"
 )
 
 const (
@@ -27,7 +28,7 @@ func (b *bridge) serveStateless(v *visit) *httpguard.Refusal {
 	}
 	workspace := v.r.Header.Get(cluster.WorkspaceHeader)
 	if len(workspace) > maxWorkspaceName {
-		return httpguard.RPCError(http.StatusBadRequest, httpguard.CodeInvalidRequest, "Bad Request: Rea-Workspace is longer than 256 bytes")
+		return httpguard.RPCError(http.StatusBadRequest, rpccode.InvalidRequest, "Bad Request: Rea-Workspace is longer than 256 bytes")
 	}
 	if v.Messages[0].Is("notifications/cancelled") {
 		// Its ID may be anyone's. A stateless caller cancels by hanging up.
@@ -107,7 +108,7 @@ func (v *visit) probe(s *slot) (*httpguard.Refusal, error) {
 	switch {
 	case v.r.Context().Err() != nil:
 	case err != nil:
-		return httpguard.RPCError(http.StatusNotFound, httpguard.CodeNoMethod, "Method not found: the server ignores server/discover"), nil
+		return httpguard.RPCError(http.StatusNotFound, rpccode.NoMethod, "Method not found: the server ignores server/discover"), nil
 	case reply.Lost:
 		return couldNotStart(), nil
 	default:

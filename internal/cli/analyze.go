@@ -10,6 +10,7 @@ import (
 	"rea/internal/artifact"
 	"rea/internal/catalog/native"
 	"rea/internal/dotnet"
+	"rea/internal/proc"
 	"rea/internal/session"
 )
 
@@ -153,25 +154,17 @@ func (c *console) commandFor(step native.Step) string {
 		return managedCommandFor(step)
 	}
 	name := map[string]string{"procedure_pseudo_code": "decompile", "procedure_callers": "xrefs", "trace_feature": "trace", "search_strings": "strings"}[step.Tool]
-	words := []string{"rea", cmp.Or(name, strings.ReplaceAll(step.Tool, "_", "-")), shellWord(c.session.Current().InputPath)}
+	words := []string{"rea", cmp.Or(name, strings.ReplaceAll(step.Tool, "_", "-")), proc.ShellWord(c.session.Current().InputPath)}
 	for _, value := range step.Arguments {
-		words = append(words, shellWord(value))
+		words = append(words, proc.ShellWord(value))
 	}
 	if c.flag("raw") == "true" {
 		words = append(words, "--raw")
 	}
 	for _, flag := range []string{"arch", "base", "entry"} {
 		if value := c.flag(flag); value != "" {
-			words = append(words, "--"+flag, shellWord(value))
+			words = append(words, "--"+flag, proc.ShellWord(value))
 		}
 	}
 	return strings.Join(words, " ")
-}
-
-// shellWord quotes text so that a suggested command is safe to paste.
-func shellWord(text string) string {
-	if text != "" && strings.Trim(text, "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-./@:+") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
 }

@@ -10,6 +10,7 @@ import (
 	"rea/internal/artifact"
 	artifacts "rea/internal/catalog/artifact"
 	"rea/internal/evidence"
+	"rea/internal/proc"
 )
 
 // withIntegrityPolicy adds the flag that lets a command go on past an entry that contradicts its hash.
@@ -107,9 +108,9 @@ func (c *console) inspection(path string, i *artifacts.Inspection) {
 		return []span{yellow.text(p.Path), plain.text(p.Message)}
 	})
 	c.heading("Next")
-	next := [][]span{{cyan.text("rea inspect-artifact --list " + shellWord(path)), dim.text("# every entry")}}
+	next := [][]span{{cyan.text("rea inspect-artifact --list " + proc.ShellWord(path)), dim.text("# every entry")}}
 	member := func(logical string) string {
-		return shellWord(artifacts.MemberPath(path, i.Subject.RootFormat, logical))
+		return proc.ShellWord(artifacts.MemberPath(path, i.Subject.RootFormat, logical))
 	}
 	if o.JavaScript != "" {
 		next = append(next, []span{cyan.text("rea analyze-javascript-application " + member(o.JavaScript)), dim.text("# its JavaScript")})

@@ -17,6 +17,7 @@ import (
 	"rea/internal/host"
 	"rea/internal/host/offer"
 	"rea/internal/host/rpc"
+	"rea/internal/rpccode"
 	"rea/internal/tool"
 )
 
@@ -74,7 +75,7 @@ func (stepPrinter) Notify(method string, params []byte) {
 }
 
 func (stepPrinter) Ask(_ context.Context, method string, _ []byte) ([]byte, error) {
-	return nil, rpc.Errorf(rpc.CodeNoMethod, "The command line does not offer %s", method)
+	return nil, rpc.Errorf(rpccode.NoMethod, "The command line does not offer %s", method)
 }
 
 // send makes the request that the user typed, and gives a failure its typed form again.

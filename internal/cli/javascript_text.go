@@ -10,6 +10,7 @@ import (
 	"rea/internal/javascript/compare"
 	appgraph "rea/internal/javascript/graph"
 	"rea/internal/javascript/trace"
+	"rea/internal/proc"
 )
 
 func findingRow(r javascript.Row) []span {
@@ -66,16 +67,16 @@ func (c *console) applicationOverview(path string, a *js.Analysis) {
 		c.heading(strings.ToUpper(heading[:1]) + heading[1:])
 		c.table("  ", rowsOf(section.Rows[:min(len(section.Rows), shown)], findingRow))
 		if more := len(section.Rows) - shown; more > 0 {
-			c.line(dim.of("  and %d more: rea analyze-javascript-application %s --list %s", more, shellWord(path), section.Name))
+			c.line(dim.of("  and %d more: rea analyze-javascript-application %s --list %s", more, proc.ShellWord(path), section.Name))
 		}
 	}
 	c.heading("Next")
 	if seed != "" {
-		c.line(cyan.text("  rea trace-application-feature " + shellWord(path) + " " + shellWord(seed)))
+		c.line(cyan.text("  rea trace-application-feature " + proc.ShellWord(path) + " " + proc.ShellWord(seed)))
 	}
-	c.line(cyan.text("  rea search-javascript-source " + shellWord(path) + " TEXT"))
-	c.line(cyan.text("  rea read-javascript-source " + shellWord(path) + " FILE:LINE:COLUMN"))
-	c.line(cyan.text("  rea recover-javascript-sources " + shellWord(path)))
+	c.line(cyan.text("  rea search-javascript-source " + proc.ShellWord(path) + " TEXT"))
+	c.line(cyan.text("  rea read-javascript-source " + proc.ShellWord(path) + " FILE:LINE:COLUMN"))
+	c.line(cyan.text("  rea recover-javascript-sources " + proc.ShellWord(path)))
 }
 
 func (c *console) sourcePage(p *js.SourcePage) {
@@ -116,7 +117,7 @@ func (c *console) featureTrace(t *js.FeatureTrace) {
 		if h.Open == "" {
 			return []span{cyan.text(h.Export), plain.text(h.Addon + " is not in the application")}
 		}
-		return []span{cyan.text(h.Export), plain.text("rea trace " + shellWord(h.Open) + " " + shellWord(h.Export))}
+		return []span{cyan.text(h.Export), plain.text("rea trace " + proc.ShellWord(h.Open) + " " + proc.ShellWord(h.Export))}
 	})
 }
 

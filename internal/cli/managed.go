@@ -10,6 +10,7 @@ import (
 	"rea/internal/catalog/managed"
 	"rea/internal/catalog/native"
 	"rea/internal/dotnet"
+	"rea/internal/proc"
 	"rea/internal/tool"
 )
 
@@ -115,7 +116,7 @@ func managedCommandFor(step native.Step) string {
 	case step.Tool == "open_binary":
 		name = "functions"
 	case step.Arguments["method"] != "":
-		name, last = "il", " "+shellWord(step.Arguments["method"])
+		name, last = "il", " "+proc.ShellWord(step.Arguments["method"])
 	case step.Tool == managed.InspectMembers:
 		name = "members"
 	case step.Tool == managed.InspectBoundaries:
@@ -123,10 +124,10 @@ func managedCommandFor(step native.Step) string {
 	}
 	for _, flag := range [...]string{"uses", "assembly"} {
 		if value := step.Arguments[flag]; value != "" {
-			last += " --" + flag + " " + shellWord(value)
+			last += " --" + flag + " " + proc.ShellWord(value)
 		}
 	}
-	return "rea " + name + " " + shellWord(step.Arguments["path"]) + last
+	return "rea " + name + " " + proc.ShellWord(step.Arguments["path"]) + last
 }
 
 func managedMembersCommand() *cobra.Command {

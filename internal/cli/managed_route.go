@@ -6,6 +6,7 @@ import (
 	"rea/internal/catalog/managed"
 	"rea/internal/dotnet"
 	"rea/internal/evidence"
+	"rea/internal/proc"
 	"rea/internal/provider"
 	"rea/internal/session"
 )
@@ -34,7 +35,7 @@ func (c *console) holdsOnlyIL(path string) bool {
 // noteManaged warns that a native command does not see the IL of the open target.
 func (c *console) noteManaged(path string) {
 	if kind, _ := dotnet.Recognise(c.session.Current().Image); kind.HasIL() {
-		c.notes("this is a .NET program, and this command does not read IL; use `rea members " + shellWord(path) + "` and `rea il`")
+		c.notes("this is a .NET program, and this command does not read IL; use `rea members " + proc.ShellWord(path) + "` and `rea il`")
 	}
 }
 

@@ -18,6 +18,7 @@ import (
 	"rea/internal/host/schema"
 	"rea/internal/host/secrets"
 	"rea/internal/host/upstream"
+	"rea/internal/rpccode"
 	"rea/internal/tool"
 )
 
@@ -94,7 +95,7 @@ func (l *link) runTool(ctx context.Context, conn *upstream.Conn, it *item, r *Re
 		if conn, now, err = l.findTool(ctx, it.name.Own); err != nil {
 			return result, err
 		} else if now == nil || now.digest() != it.digest() {
-			return result, rpc.Errorf(rpc.CodeServer, "%s changed while the call waited, so it was not sent; call it again", it.offered)
+			return result, rpc.Errorf(rpccode.Server, "%s changed while the call waited, so it was not sent; call it again", it.offered)
 		}
 	}
 	call := upstream.Call{Params: rpc.Object{}.AddText("name", it.name.Own), Arguments: r.Arguments}
@@ -147,7 +148,7 @@ func (s *Session) unknownTool(record audit.Record) error {
 	if near := search(s.merge(tools).entries, record.Name); len(near) > 0 {
 		message += "; the nearest is " + near[0].item.offered
 	}
-	return rpc.Errorf(rpc.CodeInvalidParams, "%s", message)
+	return rpc.Errorf(rpccode.InvalidParams, "%s", message)
 }
 
 func (s *Session) record(r audit.Record, decision string) (id string, err error) {

@@ -16,6 +16,7 @@ import (
 	"rea/internal/host/config"
 	"rea/internal/host/policy"
 	"rea/internal/host/rpc"
+	"rea/internal/proc"
 	"rea/internal/tool"
 )
 
@@ -72,7 +73,7 @@ func (s *Session) decide(ctx context.Context, l *link, it *item, r *Request) (al
 		pattern = it.offered
 	}
 	need := "it needs consent"
-	remedy := fmt.Sprintf("\nTo allow it, the user can run: %s\nThat takes effect at once. Or start the host with --allow %s", s.host.commandLine("servers allow", pattern), shellWord(pattern))
+	remedy := fmt.Sprintf("\nTo allow it, the user can run: %s\nThat takes effect at once. Or start the host with --allow %s", s.host.commandLine("servers allow", pattern), proc.ShellWord(pattern))
 	if outside != nil {
 		question.Reason = visible(s.host.Redact(fmt.Sprintf("%.300q is outside the files and folders that the user named", outside[0])))
 		if need = "it needs consent, because " + question.Reason; verdict == policy.Allow {
@@ -121,7 +122,7 @@ func (s *Session) standing(ctx context.Context, l *link, it *item, name string) 
 	case verdict == policy.Allow:
 		return verdict, "a remembered answer"
 	case verdict == policy.Deny:
-		return verdict, "the user refused it for good.\nTo be asked again, the user can run: rea servers forget " + shellWord(name)
+		return verdict, "the user refused it for good.\nTo be asked again, the user can run: rea servers forget " + proc.ShellWord(name)
 	}
 	return policy.Ask, ""
 }
@@ -180,20 +181,13 @@ func visible(text string) string {
 func (h *Host) commandLine(command, argument string) string {
 	line := "rea " + command
 	if _, err := exec.LookPath("rea"); err != nil {
-		line = shellWord(h.options.Rea) + " " + command
+		line = proc.ShellWord(h.options.Rea) + " " + command
 	}
 	if usual, _ := config.DefaultPath(); usual != h.options.Config.Path || os.Getenv("REA_HOST_CONFIG")+os.Getenv("REA_HOME") != "" {
-		line += " --config " + shellWord(h.options.Config.Path)
+		line += " --config " + proc.ShellWord(h.options.Config.Path)
 	}
 	if strings.HasPrefix(argument, "-") {
 		line += " --"
 	}
-	return line + " " + shellWord(argument)
-}
-
-func shellWord(text string) string {
-	if text != "" && strings.Trim(strings.ToLower(text), "abcdefghijklmnopqrstuvwxyz0123456789_-./:") == "" {
-		return text
-	}
-	return "'" + strings.ReplaceAll(text, "'", `'\''`) + "'"
+	return line + " " + proc.ShellWord(argument)
 }

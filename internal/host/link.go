@@ -13,6 +13,7 @@ import (
 	"rea/internal/host/pool"
 	"rea/internal/host/rpc"
 	"rea/internal/host/upstream"
+	"rea/internal/rpccode"
 )
 
 const (
@@ -246,7 +247,7 @@ func (l *link) unavailable(err error) error {
 	if errors.Is(err, context.Canceled) {
 		return err
 	}
-	return rpc.Errorf(rpc.CodeServer, "the server %s is unavailable: %v", l.server.name.Own, err)
+	return rpc.Errorf(rpccode.Server, "the server %s is unavailable: %v", l.server.name.Own, err)
 }
 
 // relay is the client, as one server sees it.
@@ -293,7 +294,7 @@ func (r relay) Ask(ctx context.Context, method string, params []byte) ([]byte, e
 		params = rpc.With(params, "message", rpc.Quote(r.link.server.name.Own+": "+rpc.Text(params, "message")))
 	}
 	if rpc.Get(r.link.session.capabilities, capability) == nil {
-		return nil, rpc.Errorf(rpc.CodeNoMethod, "The client does not offer %.60s", method)
+		return nil, rpc.Errorf(rpccode.NoMethod, "The client does not offer %.60s", method)
 	}
 	return r.client.Ask(ctx, method, params)
 }

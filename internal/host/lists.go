@@ -11,6 +11,7 @@ import (
 	"rea/internal/bridge/wire"
 	"rea/internal/host/rpc"
 	"rea/internal/host/upstream"
+	"rea/internal/rpccode"
 )
 
 const (
@@ -234,7 +235,7 @@ func (l *link) read(conn *upstream.Conn, k kind) (*listing, error) {
 	var cursor []byte
 	for page, size := 0, 0; page < maxPages && size < maxListBytes; page++ {
 		result, err := conn.Call(ctx, upstream.Call{Method: t.method, Params: rpc.Object{}.Add("cursor", cursor)})
-		if e, ok := errors.AsType[*rpc.Error](err); ok && e.Code == rpc.CodeNoMethod {
+		if e, ok := errors.AsType[*rpc.Error](err); ok && e.Code == rpccode.NoMethod {
 			return list, nil
 		} else if err != nil {
 			return nil, err

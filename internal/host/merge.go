@@ -7,6 +7,7 @@ import (
 
 	"rea/internal/host/policy"
 	"rea/internal/host/rpc"
+	"rea/internal/rpccode"
 )
 
 // aliasScheme begins the URI of a resource whose own URI an earlier server has.
@@ -29,7 +30,7 @@ type entry struct {
 
 func (s *Session) list(ctx context.Context, k kind, params []byte) (rpc.Result, error) {
 	if rpc.Text(params, "cursor") != "" {
-		return rpc.Result{}, rpc.Errorf(rpc.CodeInvalidParams, "Invalid cursor: the list is one page")
+		return rpc.Result{}, rpc.Errorf(rpccode.InvalidParams, "Invalid cursor: the list is one page")
 	}
 	if k == tools && s.host.options.Compact {
 		return rpc.Result{JSON: rpc.Object{}.Add("tools", rpc.Array(compactTools()...))}, nil

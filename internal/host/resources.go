@@ -10,6 +10,7 @@ import (
 	"rea/internal/host/policy"
 	"rea/internal/host/rpc"
 	"rea/internal/host/upstream"
+	"rea/internal/rpccode"
 )
 
 // maxLinked bounds the resources that a session remembers from results.
@@ -42,7 +43,7 @@ func (s *Session) locate(ctx context.Context, uri string) (*link, string, error)
 			return l, uri, nil
 		}
 	}
-	return nil, "", &rpc.Error{Code: rpc.CodeNoResource, Message: "Resource not found: no server lists it, or a template for it", Data: rpc.Object{}.AddText("uri", uri)}
+	return nil, "", &rpc.Error{Code: rpccode.NoResource, Message: "Resource not found: no server lists it, or a template for it", Data: rpc.Object{}.AddText("uri", uri)}
 }
 
 // owner looks in what is known. With guess, a template that begins as the URI does is enough.
@@ -134,13 +135,13 @@ func (s *Session) read(ctx context.Context, l *link, r *Request, name string, ow
 	}
 	if l.reachesSecrets(given) {
 		s.refuse(record, reasonSecrets)
-		return rpc.Result{}, rpc.Errorf(rpc.CodeInvalidParams, "Refused: %s", reasonSecrets)
+		return rpc.Result{}, rpc.Errorf(rpccode.InvalidParams, "Refused: %s", reasonSecrets)
 	}
 	if l.server.guards(own.name.Own) {
 		allowed, reason := s.decide(ctx, l, own, r)
 		if record.Reason = reason; !allowed {
 			s.refuse(record, reason)
-			return rpc.Result{}, rpc.Errorf(rpc.CodeInvalidParams, "%s was not read: %s", name, reason)
+			return rpc.Result{}, rpc.Errorf(rpccode.InvalidParams, "%s was not read: %s", name, reason)
 		}
 	}
 	return s.audited(ctx, record, func() (rpc.Result, error) { return l.forward(ctx, r, call) })
@@ -170,7 +171,7 @@ func (s *Session) findPrompt(ctx context.Context, name string) (*link, *item, er
 			return l, it, nil
 		}
 	}
-	return nil, nil, rpc.Errorf(rpc.CodeInvalidParams, "Unknown prompt %.100q; prompts/list has the names", name)
+	return nil, nil, rpc.Errorf(rpccode.InvalidParams, "Unknown prompt %.100q; prompts/list has the names", name)
 }
 
 func (s *Session) getPrompt(ctx context.Context, r *Request) (rpc.Result, error) {
@@ -178,7 +179,7 @@ func (s *Session) getPrompt(ctx context.Context, r *Request) (rpc.Result, error)
 	var given any
 	if err == nil {
 		if given, err = checkArguments(nil, r.Arguments); err != nil {
-			err = rpc.Errorf(rpc.CodeInvalidParams, "Invalid arguments: %v", err)
+			err = rpc.Errorf(rpccode.InvalidParams, "Invalid arguments: %v", err)
 		}
 	}
 	if err != nil {
@@ -229,7 +230,7 @@ func (s *Session) subscribe(ctx context.Context, uri string, on bool) error {
 	if err != nil {
 		return l.unavailable(err)
 	} else if !conn.Offers("resources", "subscribe") {
-		return rpc.Errorf(rpc.CodeInvalidParams, "The server %s takes no subscriptions", l.server.name.Own)
+		return rpc.Errorf(rpccode.InvalidParams, "The server %s takes no subscriptions", l.server.name.Own)
 	} else if err := conn.Subscribe(ctx, own, true); err != nil {
 		return err
 	}

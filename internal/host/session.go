@@ -13,6 +13,7 @@ import (
 
 	"rea/internal/bridge/wire"
 	"rea/internal/host/rpc"
+	"rea/internal/rpccode"
 	"rea/internal/tool"
 )
 
@@ -104,7 +105,7 @@ type nobody struct{}
 func (nobody) Notify(string, []byte) {}
 
 func (nobody) Ask(_ context.Context, method string, _ []byte) ([]byte, error) {
-	return nil, rpc.Errorf(rpc.CodeNoMethod, "The client does not offer %s", method)
+	return nil, rpc.Errorf(rpccode.NoMethod, "The client does not offer %s", method)
 }
 
 // Start begins to fetch the tools, so that the servers start side by side before the client asks.
@@ -167,7 +168,7 @@ func (s *Session) Handle(ctx context.Context, r Request) (result rpc.Result, err
 	defer func() {
 		if cause := recover(); cause != nil {
 			s.host.log.Error("a request failed", "method", r.Method, "error", cause)
-			err = rpc.Errorf(rpc.CodeInternal, "Internal error")
+			err = rpc.Errorf(rpccode.Internal, "Internal error")
 		}
 		if err != nil {
 			result, err = rpc.Result{}, s.host.vault.cleanError(err)
@@ -211,7 +212,7 @@ func (s *Session) dispatch(ctx context.Context, r *Request) (rpc.Result, error) 
 	case "ping":
 		return empty, nil
 	}
-	return empty, rpc.Errorf(rpc.CodeNoMethod, "Method not found: %.100s", r.Method)
+	return empty, rpc.Errorf(rpccode.NoMethod, "Method not found: %.100s", r.Method)
 }
 
 func (s *Session) logLevel() string {
@@ -224,7 +225,7 @@ func (s *Session) logLevel() string {
 // SetLogLevel sets the least level of the log messages that the client gets.
 func (s *Session) SetLogLevel(ctx context.Context, level string) error {
 	if !slices.Contains(LogLevels(), level) {
-		return rpc.Errorf(rpc.CodeInvalidParams, "The log level must be one of %s", strings.Join(LogLevels(), ", "))
+		return rpc.Errorf(rpccode.InvalidParams, "The log level must be one of %s", strings.Join(LogLevels(), ", "))
 	}
 	if old := s.level.Swap(&level); old != nil && *old == level {
 		return nil

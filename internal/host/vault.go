@@ -13,6 +13,7 @@ import (
 	"rea/internal/host/rpc"
 	"rea/internal/host/secrets"
 	"rea/internal/proc"
+	"rea/internal/rpccode"
 )
 
 // A credential shorter than these is not looked for, since it would mangle honest text.
@@ -104,7 +105,7 @@ func (v *vault) learnStored() {
 func (v *vault) clean(value []byte) ([]byte, error) {
 	cleaned, changed := v.results.Bytes(value)
 	if changed && !wire.Valid(cleaned) {
-		return nil, rpc.Errorf(rpc.CodeServer, "The server's message is withheld, because it holds a secret")
+		return nil, rpc.Errorf(rpccode.Server, "The server's message is withheld, because it holds a secret")
 	}
 	return cleaned, nil
 }

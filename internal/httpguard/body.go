@@ -4,6 +4,8 @@ import (
 	"bytes"
 	"io"
 	"net/http"
+
+	"rea/internal/rpccode"
 )
 
 // DefaultMaxBody is the bound on a request body unless a setting moves it.
@@ -21,7 +23,7 @@ func ReadBody(buf *bytes.Buffer, r *http.Request, limit int64) *Refusal {
 	case n > limit:
 		return tooLarge()
 	case err != nil:
-		return RPCError(http.StatusBadRequest, CodeParse, "Parse error: the body was cut short")
+		return RPCError(http.StatusBadRequest, rpccode.Parse, "Parse error: the body was cut short")
 	}
 	r.Body = http.NoBody // tells a later refusal that the connection can be kept
 	return nil
@@ -39,5 +41,5 @@ func LimitBody(w http.ResponseWriter, r *http.Request, limit int64) *Refusal {
 }
 
 func tooLarge() *Refusal {
-	return RPCError(http.StatusRequestEntityTooLarge, CodeInvalidRequest, "Request body too large")
+	return RPCError(http.StatusRequestEntityTooLarge, rpccode.InvalidRequest, "Request body too large")
 }

@@ -12,6 +12,8 @@ import (
 	"net/url"
 	"slices"
 	"strings"
+
+	"rea/internal/rpccode"
 )
 
 // Any, as an entry of a [Policy] list, turns that check off.
@@ -73,11 +75,11 @@ func BindPolicy(configured string, bound netip.Addr) Policy {
 // carries no token, gets [Preflight].
 func (g *Guard) Check(w http.ResponseWriter, r *http.Request) *Refusal {
 	if !g.anyHost && !slices.Contains(g.hosts, hostname(r.Host)) {
-		return RPCError(http.StatusForbidden, CodeServer, "Forbidden: the Host header is not among the allowed hosts")
+		return RPCError(http.StatusForbidden, rpccode.Server, "Forbidden: the Host header is not among the allowed hosts")
 	}
 	if origins := r.Header["Origin"]; origins != nil {
 		if len(origins) != 1 || !g.allowsOrigin(origins[0], r.Host) {
-			return RPCError(http.StatusForbidden, CodeServer, "Forbidden: the Origin header is not among the allowed origins")
+			return RPCError(http.StatusForbidden, rpccode.Server, "Forbidden: the Origin header is not among the allowed origins")
 		}
 		// With neither check, CORS would hand the listener to every web page.
 		if !g.anyOrigin || g.token != nil {

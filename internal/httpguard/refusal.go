@@ -5,18 +5,9 @@ import (
 	"strconv"
 	"time"
 
-	"github.com/go-json-experiment/json/jsontext"
-)
+	"rea/internal/rpccode"
 
-// The JSON-RPC error codes of refusals.
-const (
-	CodeParse          = -32700
-	CodeInvalidRequest = -32600
-	CodeNoMethod       = -32601
-	CodeInvalidParams  = -32602
-	CodeServer         = -32000
-	CodeNoSession      = -32001
-	CodeHeaderMismatch = -32020
+	"github.com/go-json-experiment/json/jsontext"
 )
 
 // lingerTime is how long a refused request may go on sending. The server takes
@@ -54,27 +45,27 @@ func NotFound() *Refusal { return PlainError(http.StatusNotFound, "not found") }
 
 // NoSessionID refuses a request that needs a session and names none.
 func NoSessionID() *Refusal {
-	return RPCError(http.StatusBadRequest, CodeInvalidRequest, "Bad Request: no session ID; send initialize first")
+	return RPCError(http.StatusBadRequest, rpccode.InvalidRequest, "Bad Request: no session ID; send initialize first")
 }
 
 // SessionNotFound refuses an unknown or ended session.
 func SessionNotFound() *Refusal {
-	return RPCError(http.StatusNotFound, CodeNoSession, "Session not found")
+	return RPCError(http.StatusNotFound, rpccode.NoSession, "Session not found")
 }
 
 // MethodNotAllowed refuses an HTTP method, and names those that would do.
 func MethodNotAllowed(allow string) *Refusal {
-	return &Refusal{Status: http.StatusMethodNotAllowed, Code: CodeServer, Message: "Method not allowed", Allow: allow}
+	return &Refusal{Status: http.StatusMethodNotAllowed, Code: rpccode.Server, Message: "Method not allowed", Allow: allow}
 }
 
 // ShuttingDown refuses a request that arrives during shutdown.
 func ShuttingDown() *Refusal {
-	return RPCError(http.StatusServiceUnavailable, CodeServer, "The server is shutting down")
+	return RPCError(http.StatusServiceUnavailable, rpccode.Server, "The server is shutting down")
 }
 
 // Internal hides an unexpected error, whose cause belongs in the log.
 func Internal() *Refusal {
-	return RPCError(http.StatusInternalServerError, CodeServer, "Internal error")
+	return RPCError(http.StatusInternalServerError, rpccode.Server, "Internal error")
 }
 
 // Write sends the refusal. If the request's body is still unread, it stays so,

@@ -5,6 +5,8 @@ import (
 	"strconv"
 	"strings"
 	"time"
+
+	"rea/internal/rpccode"
 )
 
 const (
@@ -42,7 +44,7 @@ func Accepts(r *http.Request) Accept {
 
 // NotAcceptable refuses a client that can read none of the types named.
 func NotAcceptable(types string) *Refusal {
-	return RPCError(http.StatusNotAcceptable, CodeServer, "Not Acceptable: the Accept header must allow "+types)
+	return RPCError(http.StatusNotAcceptable, rpccode.Server, "Not Acceptable: the Accept header must allow "+types)
 }
 
 // WriteJSON sends a whole response.

@@ -65,3 +65,12 @@ func PaginateBeside[T any](others int, p Paging, total int, item func(i int) T) 
 func PageOf[T any](p Paging, items []T) Page[T] {
 	return Paginate(p, len(items), func(i int) T { return items[i] })
 }
+
+// Each converts every item.
+func Each[In, Out any](items []In, convert func(In) Out) []Out {
+	out := make([]Out, len(items))
+	for i, item := range items {
+		out[i] = convert(item)
+	}
+	return out
+}

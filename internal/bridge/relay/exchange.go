@@ -8,14 +8,12 @@ import (
 
 	"rea/internal/bridge/wire"
 	"rea/internal/httpguard"
+	"rea/internal/rpccode"
 )
 
-const (
-	// cancelGrace is how long a cancelled call waits for a reply, which the
-	// server need not send.
-	cancelGrace   = 2 * time.Second
-	codeCancelled = -32800
-)
+// cancelGrace is how long a cancelled call waits for a reply, which the
+// server need not send.
+const cancelGrace = 2 * time.Second
 
 // Frame is one message for a client. The zero Frame says only that the stream
 // has been silent for [httpguard.KeepAlive].
@@ -119,7 +117,7 @@ func (s *Session) cancel(clientID string) *call {
 		return nil
 	}
 	c.cancelled = true
-	time.AfterFunc(cancelGrace, func() { s.giveUp(c, codeCancelled, "Request cancelled") })
+	time.AfterFunc(cancelGrace, func() { s.giveUp(c, rpccode.Cancelled, "Request cancelled") })
 	return c
 }
 
@@ -203,7 +201,7 @@ func (x *Exchange) next(ctx context.Context) (Frame, error) {
 func (x *Exchange) nextLost() (Frame, error) {
 	for _, c := range x.calls {
 		if !c.answered {
-			frame := c.fail(httpguard.CodeServer, "The session ended before the reply: "+string(x.session.reason))
+			frame := c.fail(rpccode.Server, "The session ended before the reply: "+string(x.session.reason))
 			frame.Lost = true
 			return frame, nil
 		}

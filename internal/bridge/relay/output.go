@@ -8,6 +8,7 @@ import (
 
 	"rea/internal/bridge/wire"
 	"rea/internal/httpguard"
+	"rea/internal/rpccode"
 )
 
 const maxLogLine = 8 << 10
@@ -36,7 +37,7 @@ func (s *Session) routeLine(line []byte, scratch []wire.Message) {
 		if line = bytes.TrimSpace(line); bytes.Contains(line, []byte(`"jsonrpc"`)) {
 			s.Log.Warn("dropped a malformed message from the server", "bytes", len(line), "error", err)
 			if c := s.find(&s.calls.ids, wire.BrokenReplyTo(line)); c != nil {
-				s.giveUp(c, httpguard.CodeServer, "The server's reply is "+err.Error())
+				s.giveUp(c, rpccode.Server, "The server's reply is "+err.Error())
 			}
 		} else if len(line) > 0 {
 			s.Log.Info(string(line[:min(len(line), maxLogLine)]), "source", "rea", "stream", "stdout")
@@ -125,7 +126,7 @@ func (s *Session) routeReply(m *wire.Message) {
 // a request says so without an ID, and a lone call must not wait on for ever.
 func (s *Session) routeOrphan(m *wire.Message) {
 	id, code := m.Key(m.ID), m.Code()
-	if id != "" && id != "null" || code != httpguard.CodeParse && code != httpguard.CodeInvalidRequest {
+	if id != "" && id != "null" || code != rpccode.Parse && code != rpccode.InvalidRequest {
 		s.Log.Debug("dropped a reply that no one waits for", "code", code)
 		return
 	}
@@ -201,5 +202,5 @@ func (s *Session) hand(to *Exchange, frame Frame) bool {
 
 // decline answers a request of the server that no client will see.
 func (s *Session) decline(id, why string) {
-	s.tell(httpguard.AppendRPCError(nil, []byte(id), httpguard.CodeServer, why))
+	s.tell(httpguard.AppendRPCError(nil, []byte(id), rpccode.Server, why))
 }

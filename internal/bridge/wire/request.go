@@ -8,6 +8,7 @@ import (
 	"strings"
 
 	"rea/internal/httpguard"
+	"rea/internal/rpccode"
 )
 
 // The headers of MCP's HTTP transport.
@@ -51,11 +52,11 @@ func Read(buf *bytes.Buffer, r *http.Request, maxBody int64) (*Request, *httpgua
 	q.Body = buf.Bytes()
 	switch q.Messages, q.Batch, err = Parse(nil, q.Body); {
 	case errors.Is(err, ErrSyntax):
-		return nil, httpguard.RPCError(http.StatusBadRequest, httpguard.CodeParse, "Parse error: body is not valid JSON")
+		return nil, httpguard.RPCError(http.StatusBadRequest, rpccode.Parse, "Parse error: body is not valid JSON")
 	case err != nil && q.SessionID == "" && q.Version < firstStateless:
 		return nil, httpguard.NoSessionID()
 	case err != nil:
-		return nil, httpguard.RPCError(http.StatusBadRequest, httpguard.CodeInvalidRequest, "Invalid Request: body is "+err.Error())
+		return nil, httpguard.RPCError(http.StatusBadRequest, rpccode.InvalidRequest, "Invalid Request: body is "+err.Error())
 	case !q.Accept.JSON && !q.Accept.Events:
 		return nil, httpguard.NotAcceptable("application/json or text/event-stream")
 	}
@@ -100,18 +101,18 @@ func (q *Request) CheckStateless(h http.Header) *httpguard.Refusal {
 	version := m.text(m.version)
 	switch {
 	case q.Batch || m.IsReply():
-		return refuse(httpguard.CodeInvalidRequest, "Invalid Request: a stateless body is one request or notification")
+		return refuse(rpccode.InvalidRequest, "Invalid Request: a stateless body is one request or notification")
 	case !m.IsRequest():
 		return nil
 	case len(version) == 0:
-		return refuse(httpguard.CodeInvalidParams, "Invalid params: _meta lacks io.modelcontextprotocol/protocolVersion")
+		return refuse(rpccode.InvalidParams, "Invalid params: _meta lacks io.modelcontextprotocol/protocolVersion")
 	case !mirrors(h[VersionHeader], version):
-		return refuse(httpguard.CodeHeaderMismatch, "Header mismatch: MCP-Protocol-Version must equal the version in _meta")
+		return refuse(rpccode.HeaderMismatch, "Header mismatch: MCP-Protocol-Version must equal the version in _meta")
 	case !mirrors(h["Mcp-Method"], m.text(m.method)):
-		return refuse(httpguard.CodeHeaderMismatch, "Header mismatch: Mcp-Method must equal the method in the body")
+		return refuse(rpccode.HeaderMismatch, "Header mismatch: Mcp-Method must equal the method in the body")
 	case (m.Is("tools/call") || m.Is("prompts/get")) && !mirrors(h["Mcp-Name"], m.text(m.name)),
 		m.Is("resources/read") && !mirrors(h["Mcp-Name"], m.text(m.uri)):
-		return refuse(httpguard.CodeHeaderMismatch, "Header mismatch: Mcp-Name must equal the name or URI in the body")
+		return refuse(rpccode.HeaderMismatch, "Header mismatch: Mcp-Name must equal the name or URI in the body")
 	}
 	return nil
 }
@@ -141,11 +142,10 @@ func mirrors(values []string, want []byte) bool {
 
 // StatelessStatus returns the HTTP status that goes with a reply's error code.
 func StatelessStatus(code int) int {
-	const missingCapability, unsupportedVersion = -32021, -32022
 	switch code {
-	case httpguard.CodeNoMethod:
+	case rpccode.NoMethod:
 		return http.StatusNotFound
-	case httpguard.CodeInvalidParams, httpguard.CodeHeaderMismatch, missingCapability, unsupportedVersion:
+	case rpccode.InvalidParams, rpccode.HeaderMismatch, rpccode.MissingCapability, rpccode.Version:
 		return http.StatusBadRequest
 	}
 	return http.StatusOK

@@ -96,14 +96,6 @@ func executableOf(ctx context.Context, path string) string {
 	return path
 }
 
-func each[T, U any](items []T, convert func(T) U) []U {
-	out := make([]U, len(items))
-	for i, item := range items {
-		out[i] = convert(item)
-	}
-	return out
-}
-
 // fitting returns as many of the first items as have size bytes of JSON.
 func fitting[T any](items []T, size int) []T {
 	for i, item := range items {

@@ -131,7 +131,7 @@ type Symbol struct {
 }
 
 func architecturesOf(img *image.Image) Listed[Architecture] {
-	all := each(img.Slices, func(s image.Slice) Architecture { return Architecture{s.Machine, s.Offset, s.Size, s.Selected} })
+	all := tool.Each(img.Slices, func(s image.Slice) Architecture { return Architecture{s.Machine, s.Offset, s.Size, s.Selected} })
 	if len(all) == 0 {
 		all = []Architecture{{img.Machine, 0, uint64(len(img.Data)), true}}
 	}
@@ -168,8 +168,8 @@ func inspectMachO() *define.Tool {
 			Format: image.MachO, Architecture: img.Machine, Endian: "little", WordSize: 8 * img.PointerSize, FileType: h.FileType, Flags: h.Flags,
 			UUID: tool.Optional(h.UUID), InstallName: img.Name, Encrypted: h.Encrypted, Signed: h.Signed,
 			Entrypoints: Listed[Entrypoint]{Exhaustive: true}, Architectures: architecturesOf(img),
-			Builds:       listed(call, in.Limit, "platforms", 1<<10, each(h.Builds, buildOf)),
-			Dependencies: listed(call, in.Limit, "libraries", 8<<10, each(h.Dependencies, func(d image.Dependency) Dependency { return Dependency(d) })),
+			Builds:       listed(call, in.Limit, "platforms", 1<<10, tool.Each(h.Builds, buildOf)),
+			Dependencies: listed(call, in.Limit, "libraries", 8<<10, tool.Each(h.Dependencies, func(d image.Dependency) Dependency { return Dependency(d) })),
 			SearchPaths:  listed(call, in.Limit, "rpaths", 1<<10, img.SearchPaths),
 			Segments:     listed(call, in.Limit, "segments", 9<<10, segmentsOf(call, in.Limit, img)),
 		}
@@ -184,10 +184,10 @@ func inspectMachO() *define.Tool {
 			commands[i] = LoadCommand{i, c.Kind, c.Offset, c.Size}
 		}
 		m.Commands = listed(call, in.Limit, "load commands", 6<<10, commands)
-		m.Imports = listed(call, in.Limit, "imports", 6<<10, each(img.Imports(), func(i image.Import) Symbol {
+		m.Imports = listed(call, in.Limit, "imports", 6<<10, tool.Each(img.Imports(), func(i image.Import) Symbol {
 			return Symbol{Name: i.RawName, Weak: i.Weak, Source: i.Library}
 		}))
-		m.Exports = listed(call, in.Limit, "exports", 4<<10, each(img.Exports(), func(e image.Export) Symbol {
+		m.Exports = listed(call, in.Limit, "exports", 4<<10, tool.Each(img.Exports(), func(e image.Export) Symbol {
 			return Symbol{e.RawName, tool.Address(e.Address), e.Weak, e.Forward != "", e.Forward}
 		}))
 		m.Imports.Exhaustive = m.Imports.Exhaustive && img.RelocationsComplete()
@@ -197,7 +197,7 @@ func inspectMachO() *define.Tool {
 }
 
 func buildOf(b image.Build) Build {
-	return Build{b.Platform, b.MinimumOS, b.SDK, each(b.Tools, func(t image.Toolchain) BuildTool { return BuildTool{t.Name, t.Version} })}
+	return Build{b.Platform, b.MinimumOS, b.SDK, tool.Each(b.Tools, func(t image.Toolchain) BuildTool { return BuildTool{t.Name, t.Version} })}
 }
 
 func segmentsOf(call *define.Call, limit *int, img *image.Image) []Segment {
@@ -209,7 +209,7 @@ func segmentsOf(call *define.Call, limit *int, img *image.Image) []Segment {
 		}
 		sections[owner] = append(sections[owner], Section{s.Name, tool.Address(s.Address), s.Size, s.Offset, s.Type})
 	}
-	return each(img.Segments, func(s image.Segment) Segment {
+	return tool.Each(img.Segments, func(s image.Segment) Segment {
 		own := listed(call, limit, fmt.Sprintf("sections of %q", s.Name), 4<<10, sections[s.Name])
 		delete(sections, s.Name)
 		return Segment{s.Name, tool.Address(s.Address), s.Size, s.Offset, s.FileSize, s.Perm.String(), own}

@@ -55,7 +55,7 @@ func (i Interface) names() (string, []string) {
 	if i.SwiftName != "" {
 		own += " " + i.SwiftName
 	}
-	return own, append(each(i.Methods, func(m Method) string { return m.Selector }), each(i.Ivars, func(v Ivar) string { return v.Name })...)
+	return own, append(tool.Each(i.Methods, func(m Method) string { return m.Selector }), tool.Each(i.Ivars, func(v Ivar) string { return v.Name })...)
 }
 
 func (i Interface) shortened(size int) Interface {
@@ -66,8 +66,8 @@ func (i Interface) shortened(size int) Interface {
 func interfaceOf(name string, addr uint64, m objc.Members) Interface {
 	i := Interface{
 		Name: name, Address: tool.Address(addr), Protocols: m.Protocols,
-		Properties: each(m.Properties, func(p objc.Property) Property { return Property{p.Name, p.Declaration()} }),
-		Methods: each(m.Methods, func(m objc.Method) Method {
+		Properties: tool.Each(m.Properties, func(p objc.Property) Property { return Property{p.Name, p.Declaration()} }),
+		Methods: tool.Each(m.Methods, func(m objc.Method) Method {
 			return Method{m.Selector, m.Declaration(), tool.Address(m.Address), m.OfClass, m.Optional}
 		}),
 	}
@@ -97,13 +97,13 @@ func getObjCClasses() *define.Tool {
 	const description = "List the Objective-C classes and categories that a Mach-O file defines, with their ivars, properties and methods. " +
 		"A method is the procedure -[Class selector]; xrefs to @selector(name) gives the calls that send it."
 	return objcTool("get_objc_classes", description, func(tables *objc.Metadata) []Interface {
-		classes := each(tables.Classes, func(c objc.Class) Interface {
+		classes := tool.Each(tables.Classes, func(c objc.Class) Interface {
 			i := interfaceOf(c.Name, c.Address, c.Members)
 			i.Superclass, i.InstanceSize = c.Superclass, c.Size
-			i.Ivars = each(c.Ivars, func(v objc.Ivar) Ivar { return Ivar{v.Name, v.Declaration(), v.Offset, v.Size} })
+			i.Ivars = tool.Each(c.Ivars, func(v objc.Ivar) Ivar { return Ivar{v.Name, v.Declaration(), v.Offset, v.Size} })
 			return i
 		})
-		return append(classes, each(tables.Categories, func(c objc.Category) Interface {
+		return append(classes, tool.Each(tables.Categories, func(c objc.Category) Interface {
 			i := interfaceOf(c.Class, c.Address, c.Members)
 			i.Category = c.Name
 			return i
@@ -113,6 +113,6 @@ func getObjCClasses() *define.Tool {
 
 func getObjCProtocols() *define.Tool {
 	return objcTool("get_objc_protocols", "List the Objective-C protocols that a Mach-O file defines or adopts, with their methods and properties.", func(tables *objc.Metadata) []Interface {
-		return each(tables.Protocols, func(p objc.Protocol) Interface { return interfaceOf(p.Name, p.Address, p.Members) })
+		return tool.Each(tables.Protocols, func(p objc.Protocol) Interface { return interfaceOf(p.Name, p.Address, p.Members) })
 	})
 }

@@ -97,11 +97,11 @@ func inspectSignature() *define.Tool {
 func factsOf(s *codesign.Signature) *SignatureFacts {
 	f := &SignatureFacts{
 		Integrity: "intact", Requirement: tool.Optional(s.Requirement), Timestamp: timeOf(s.Timestamp), SigningTime: timeOf(s.SigningTime),
-		CDHashes:       each(s.Directories, func(d codesign.Directory) string { return d.CDHash }),
-		HashAlgorithms: each(s.Directories, func(d codesign.Directory) string { return d.Algorithm }),
-		Authorities:    each(s.Authorities, func(c codesign.Certificate) string { return c.Name }),
-		Checks:         each(s.Checks, func(c codesign.Check) Check { return Check(c) }),
-		Certificates: each(s.Authorities, func(c codesign.Certificate) Certificate {
+		CDHashes:       tool.Each(s.Directories, func(d codesign.Directory) string { return d.CDHash }),
+		HashAlgorithms: tool.Each(s.Directories, func(d codesign.Directory) string { return d.Algorithm }),
+		Authorities:    tool.Each(s.Authorities, func(c codesign.Certificate) string { return c.Name }),
+		Checks:         tool.Each(s.Checks, func(c codesign.Check) Check { return Check(c) }),
+		Certificates: tool.Each(s.Authorities, func(c codesign.Certificate) Certificate {
 			return Certificate{c.Name, c.SHA256, timeOf(c.NotBefore), timeOf(c.NotAfter)}
 		}),
 	}

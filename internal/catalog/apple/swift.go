@@ -44,7 +44,7 @@ type SwiftMethod struct {
 }
 
 func (t SwiftType) names() (string, []string) {
-	return t.Name, each(t.Fields, func(f SwiftField) string { return f.Name })
+	return t.Name, tool.Each(t.Fields, func(f SwiftField) string { return f.Name })
 }
 
 func (t SwiftType) shortened(size int) SwiftType {
@@ -75,8 +75,8 @@ func analyzeSwiftTypes() *define.Tool {
 func swiftType(img *image.Image, t swift.Type) SwiftType {
 	return SwiftType{
 		t.Name, t.Kind, tool.Address(t.Address), t.Generic, t.Superclass, t.Protocols, tool.Address(t.Accessor),
-		each(t.Fields, func(f swift.Field) SwiftField { return SwiftField(f) }),
-		each(t.Methods, func(m swift.Method) SwiftMethod {
+		tool.Each(t.Fields, func(f swift.Field) SwiftField { return SwiftField(f) }),
+		tool.Each(t.Methods, func(m swift.Method) SwiftMethod {
 			method := SwiftMethod{Kind: m.Kind, Address: tool.Address(m.Address)}
 			if s := img.SymbolAt(m.Address); s != nil {
 				method.Name = image.Demangle(s.Name)

@@ -236,7 +236,7 @@ func listBookmarks() *define.Tool {
 	return define.Evidence(tool.Spec{Name: "list_bookmarks", Needs: tool.NeedsImage, Description: "List the bookmarks in address order."},
 		onBinary(func(b *binary, in PageArguments) (tool.Page[Bookmark], error) {
 			b.call.Record.Authority = evidence.AnalystInference
-			return tool.PageOf(in.Paging, each(b.notes.Places(store.Bookmark), func(place store.Place) Bookmark {
+			return tool.PageOf(in.Paging, tool.Each(b.notes.Places(store.Bookmark), func(place store.Place) Bookmark {
 				return Bookmark{tool.Address(place.Address), tool.Optional(b.notes.Values[place])}
 			})), nil
 		}))

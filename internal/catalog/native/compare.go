@@ -176,7 +176,7 @@ var (
 func withoutMadeUpNames(text string) string { return madeUpName().ReplaceAllString(text, "$1") }
 
 func listed[T any](items []T, text func(T) string) []textdiff.Line {
-	return textdiff.Lines(each(items, func(item T) string { return oneLine(text(item)) }), withoutMadeUpNames)
+	return textdiff.Lines(tool.Each(items, func(item T) string { return oneLine(text(item)) }), withoutMadeUpNames)
 }
 
 func splitLines(text string) []string { return strings.Split(strings.TrimSuffix(text, "\n"), "\n") }
@@ -240,7 +240,7 @@ func (s *compared) references() (lines []textdiff.Line) {
 }
 
 func (s *compared) stringsAndNames() []textdiff.Line {
-	quoted := textdiff.Lines(each(s.Strings, func(u Use) string { return fmt.Sprintf("%q", u.Value) }), strings.Clone)
+	quoted := textdiff.Lines(tool.Each(s.Strings, func(u Use) string { return fmt.Sprintf("%q", u.Value) }), strings.Clone)
 	return append(quoted, listed(s.Names, func(u Use) string { return u.Value })...)
 }
 
@@ -248,7 +248,7 @@ func (s *compared) stringsAndNames() []textdiff.Line {
 func (s *compared) flow() (lines []textdiff.Line) {
 	indexes := s.blockIndexes()
 	for i, block := range s.Blocks {
-		distances := each(block.Successors, func(to tool.Address) int { return indexes[to] - i })
+		distances := tool.Each(block.Successors, func(to tool.Address) int { return indexes[to] - i })
 		lines = append(lines, textdiff.Line{Text: fmt.Sprint(block.Start, " -> ", block.Successors), Key: fmt.Sprint(distances)})
 	}
 	return lines

@@ -88,11 +88,11 @@ func (b *binary) dossier(a *program.Analysis, fn *program.Function) (d *Dossier,
 	reference := func(ref program.Ref) Reference { return b.reference(a, ref) }
 	d = &Dossier{
 		Comments:           b.comments(fn),
-		IncomingReferences: each(a.RefsTo(fn.Entry), reference),
-		OutgoingReferences: each(fn.Refs, reference),
+		IncomingReferences: tool.Each(a.RefsTo(fn.Entry), reference),
+		OutgoingReferences: tool.Each(fn.Refs, reference),
 		UnresolvedCalls:    unresolvedCalls(fn),
 		Completeness:       evidence.CoverageOf(undecoded(fn)),
-		BasicBlocks:        each(fn.Blocks, blockOf),
+		BasicBlocks:        tool.Each(fn.Blocks, blockOf),
 	}
 	d.ReferencedStrings, d.ReferencedNames = b.uses(fn)
 	if d.Assembly, err = b.assembly(fn); err != nil {
@@ -110,7 +110,7 @@ func (b *binary) dossier(a *program.Analysis, fn *program.Function) (d *Dossier,
 	}
 	if code != nil {
 		d.Pseudocode, d.Structures = &code.Text, code.Structs
-		d.PseudocodeAddresses = each(code.Lines, func(line decompile.Line) []tool.Address { return addresses(line.Addresses) })
+		d.PseudocodeAddresses = tool.Each(code.Lines, func(line decompile.Line) []tool.Address { return addresses(line.Addresses) })
 	}
 	d.ValueFlow, err = b.valueFlow(code)
 	d.Procedure = TypedProcedure{*b.procedure(&fn.Summary), prototypeOf(code)}
@@ -140,7 +140,7 @@ func undecoded(fn *program.Function) []string {
 func (b *binary) neighbours(a *program.Analysis, fn *program.Function, backward bool) ([]Procedure, error) {
 	found, err := b.edges(a, fn.Entry, backward)
 	b.call.Limits(found.limitations...)
-	return each(found.neighbours, func(n neighbour) Procedure { return b.callee(a, n.entry) }), err
+	return tool.Each(found.neighbours, func(n neighbour) Procedure { return b.callee(a, n.entry) }), err
 }
 
 func (b *binary) comments(fn *program.Function) (comments []Comment) {

@@ -71,7 +71,7 @@ func traceFeature() *define.Tool {
 			if matches[i].ReferenceCount = len(refs); in.Limit == nil {
 				refs = refs[:min(len(refs), usesPerMatch)]
 			}
-			return traced{matches[i], each(refs, func(ref program.Ref) FeatureReference { return b.featureReference(a, matches[i], ref) })}
+			return traced{matches[i], tool.Each(refs, func(ref program.Ref) FeatureReference { return b.featureReference(a, matches[i], ref) })}
 		})
 		feature := &Feature{Query: in.Query, SearchMode: "literal", Total: page.Total, NextOffset: page.NextOffset, Truncated: page.NextOffset != nil}
 		cut, unused := 0, 0

@@ -248,8 +248,8 @@ func (p *CallPath) list(b *binary, reached []visit, goal int, limit *int) {
 		}
 		return step{PathNode{b.named(v.entry), v.depth}, PathEdge{from, to, v.depth}}
 	})
-	p.Nodes = each(page.Items, func(s step) PathNode { return s.Node })
-	p.Edges = each(page.Items[1:], func(s step) PathEdge { return s.Edge })
+	p.Nodes = tool.Each(page.Items, func(s step) PathNode { return s.Node })
+	p.Edges = tool.Each(page.Items[1:], func(s step) PathEdge { return s.Edge })
 	if p.Truncated = page.NextOffset != nil; p.Truncated {
 		p.Limitations = append(p.Limitations, fmt.Sprintf("%d of the %d functions reached are listed; raise limit for more", len(p.Nodes), len(shown)))
 	}

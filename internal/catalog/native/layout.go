@@ -112,7 +112,7 @@ type Slice struct {
 }
 
 func slicesOf(img *image.Image) []Slice {
-	return each(img.Slices, func(s image.Slice) Slice {
+	return tool.Each(img.Slices, func(s image.Slice) Slice {
 		return Slice{tool.Optional(s.Architecture), s.Machine, s.Offset, s.Size, s.Selected}
 	})
 }
@@ -208,7 +208,7 @@ func mitigationsOf(img *image.Image) Mitigations {
 	return Mitigations{
 		PositionIndependent: img.PositionIndependent, NX: is("nx", image.Yes), ExecutableStack: is("nx", image.No), StackCanary: is("canary", image.Yes),
 		RELRO: map[image.State]string{image.No: "none", image.Partial: "partial", image.Yes: "full"}[facts.Mitigation("relro")],
-		Checks: each(facts.Mitigations, func(m image.Mitigation) Mitigation {
+		Checks: tool.Each(facts.Mitigations, func(m image.Mitigation) Mitigation {
 			return Mitigation{m.Name, m.State.String(), tool.Shorten(m.Reason, 200)}
 		}),
 	}
@@ -257,14 +257,14 @@ func (b *binary) layout() *Layout {
 	l := &Layout{
 		Artifact: b.artifact(), Format: img.Format, Architecture: tool.Optional(img.Architecture), Machine: img.Machine,
 		ImageType: img.Kind, ImageBase: tool.Address(img.Base), EntryPoint: entryOf(img), Slices: slicesOf(img),
-		Symbols: each(img.Symbols(), symbolOf),
-		Imports: each(img.Imports(), func(i image.Import) Import {
+		Symbols: tool.Each(img.Symbols(), symbolOf),
+		Imports: tool.Each(img.Imports(), func(i image.Import) Import {
 			return Import{i.Name, i.Library, i.Version, tool.Address(i.Slot), i.Weak, i.Delayed}
 		}),
-		Exports: each(img.Exports(), func(e image.Export) Export {
+		Exports: tool.Each(img.Exports(), func(e image.Export) Export {
 			return Export{e.Name, tool.Address(e.Address), e.Version, e.Ordinal, e.Forward}
 		}),
-		Relocations: each(img.Relocations(), func(r image.Relocation) Relocation {
+		Relocations: tool.Each(img.Relocations(), func(r image.Relocation) Relocation {
 			return Relocation{tool.Address(r.Address), img.RelocationType(r), tool.Address(r.Target), r.Symbol, r.Packed}
 		}),
 		Completeness: "complete", Linkage: b.linkage(), Mitigations: mitigationsOf(img), Diagnostics: img.AllDiagnostics(),

@@ -45,7 +45,7 @@ func (b *binary) instructions(fn *program.Function, offset, count int) ([]Instru
 			}
 		}
 	}
-	return each(lines[offset:min(len(lines), offset+count)], func(line program.Line) Instruction {
+	return tool.Each(lines[offset:min(len(lines), offset+count)], func(line program.Line) Instruction {
 		row := Instruction{Address: tool.Address(line.Addr), BytesHex: hex.EncodeToString(line.Bytes), Block: blocks[line.Addr]}
 		row.Text, row.Tokens = b.tokenize(line, refs[line.Addr])
 		row.Comment, _ = b.notes.At(store.Comment, line.Addr)

@@ -158,7 +158,7 @@ func (p Pairing) differing() float64 {
 const listedUses = 8
 
 func briefly(uses []string) []string {
-	shown := each(uses[:min(len(uses), listedUses)], brief)
+	shown := tool.Each(uses[:min(len(uses), listedUses)], brief)
 	if len(uses) > listedUses {
 		shown = append(shown, fmt.Sprintf("… and %d more", len(uses)-listedUses))
 	}

@@ -23,8 +23,8 @@ func (m builds) diff(pair match.Pair, wanted string) (form, diff string, err err
 		}
 	}
 	lines, err := m.Diff(m.right.ctx, pair)
-	hunks := each(match.Hunks(lines, textdiff.Context), func(hunk []match.Line) string {
-		return strings.Join(each(hunk, func(line match.Line) string {
+	hunks := tool.Each(match.Hunks(lines, textdiff.Context), func(hunk []match.Line) string {
+		return strings.Join(tool.Each(hunk, func(line match.Line) string {
 			return string(line.Op) + tool.Address(cmp.Or(line.New, line.Old)).String() + ": " + oneLine(line.Text) + "\n"
 		}), "")
 	})
@@ -63,12 +63,12 @@ var fieldName = sync.OnceValue(func() *regexp.Regexp { return regexp.MustCompile
 // structure's layout changed, and reports whether there were any.
 func (m builds) passOverMovedFields(before, after []textdiff.Line) (found bool) {
 	masked := func(lines []textdiff.Line) []textdiff.Line {
-		return each(lines, func(l textdiff.Line) textdiff.Line {
+		return tool.Each(lines, func(l textdiff.Line) textdiff.Line {
 			return textdiff.Line{Key: fieldName().ReplaceAllString(l.Key, "field")}
 		})
 	}
 	offsets := func(l textdiff.Line) []int64 {
-		return each(fieldName().FindAllString(l.Key, -1), func(name string) int64 {
+		return tool.Each(fieldName().FindAllString(l.Key, -1), func(name string) int64 {
 			offset, _ := strconv.ParseInt(strings.TrimPrefix(name, "field_"), 16, 64) // too long a number is the largest
 			return offset
 		})
@@ -89,7 +89,7 @@ func (b *binary) pseudocodeLines(entry uint64, counterpart func(entry uint64) (u
 	if err != nil {
 		return nil, b.ctx.Err()
 	}
-	return each(code.Lines, func(line decompile.Line) textdiff.Line {
+	return tool.Each(code.Lines, func(line decompile.Line) textdiff.Line {
 		var key strings.Builder
 		at := 0
 		for _, token := range line.Tokens {

@@ -142,12 +142,12 @@ func (b *binary) headerOverview() *Overview {
 	o := &Overview{
 		Document: b.Name(), Artifact: b.artifact(), Format: img.Format, Architecture: tool.Optional(img.Architecture),
 		Machine: img.Machine, OS: tool.Optional(img.OS), ImageType: img.Kind, Slices: first(b, "slices", slicesOf(img)),
-		Toolchains: each(first(b, "toolchains", facts.Toolchains), func(t image.Toolchain) Toolchain { return Toolchain{t.Name, brief(t.Version), brief(t.Reason)} }),
+		Toolchains: tool.Each(first(b, "toolchains", facts.Toolchains), func(t image.Toolchain) Toolchain { return Toolchain{t.Name, brief(t.Version), brief(t.Reason)} }),
 		BuildID:    brief(facts.BuildID), DebugFile: brief(facts.DebugFile), Truncated: facts.Truncated, Stripped: facts.Stripped, HasDWARF: facts.HasDWARF,
 		ImageBase: tool.Address(img.Base), EntryPoint: entryOf(img),
-		Libraries: each(first(b, "libraries", img.Libraries), brief), Mitigations: mitigationsOf(img),
-		Packing:      Packing{each(first(b, "signs of packing", facts.Packing), brief), float64(int(facts.Entropy*100)) / 100, facts.Overlay.End - facts.Overlay.Start},
-		Segments:     each(first(b, "segments", segments), func(s image.Segment) Area { return area(s.Name, s.Address, s.Size, s.Perm) }),
+		Libraries: tool.Each(first(b, "libraries", img.Libraries), brief), Mitigations: mitigationsOf(img),
+		Packing:      Packing{tool.Each(first(b, "signs of packing", facts.Packing), brief), float64(int(facts.Entropy*100)) / 100, facts.Overlay.End - facts.Overlay.Start},
+		Segments:     tool.Each(first(b, "segments", segments), func(s image.Segment) Area { return area(s.Name, s.Address, s.Size, s.Perm) }),
 		SegmentCount: len(segments), ImportCount: len(img.Imports()), ExportCount: len(img.Exports()),
 		NotableImports: notableImports(img.Imports()),
 	}

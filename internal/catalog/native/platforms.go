@@ -129,9 +129,9 @@ func (b *binary) platform() (p Platform, own func(*program.Summary) bool) {
 
 func (b *binary) addResources(p *Platform, r resources.Summary) {
 	b.call.Limits(r.Problems...)
-	p.Resources = within(b, 1<<10, "types of resource", "", each(r.Kinds, func(k resources.Kind) ResourceKind { return ResourceKind{k.Name, k.Count, k.Bytes} }))
+	p.Resources = within(b, 1<<10, "types of resource", "", tool.Each(r.Kinds, func(k resources.Kind) ResourceKind { return ResourceKind{k.Name, k.Count, k.Bytes} }))
 	if v := r.Version; v != nil {
-		texts := each(v.Strings, func(t resources.Text) Setting { return Setting{brief(t.Name), brief(t.Value)} })
+		texts := tool.Each(v.Strings, func(t resources.Text) Setting { return Setting{brief(t.Name), brief(t.Value)} })
 		p.Version = &VersionInfo{v.File, v.Product, brief(v.Language), within(b, 2<<10, "version strings", "", texts)}
 	}
 	if m := r.Manifest; m != nil {
@@ -139,7 +139,7 @@ func (b *binary) addResources(p *Platform, r resources.Summary) {
 		if len(m.Text) > manifestText {
 			b.call.Limit("the manifest has %d bytes, of which the start is shown; search_strings finds the rest", len(m.Text))
 		}
-		dependencies := within(b, 1<<10, "dependencies of the manifest", "", each(m.Dependencies, brief))
+		dependencies := within(b, 1<<10, "dependencies of the manifest", "", tool.Each(m.Dependencies, brief))
 		p.Manifest = &Manifest{brief(m.Identity), brief(m.ExecutionLevel), m.UIAccess, m.AutoElevate, dependencies, tool.Shorten(m.Text, manifestText)}
 	}
 }
@@ -171,8 +171,8 @@ func (b *binary) goProgram(version string, built *gobuild.Program) *GoProgram {
 	g.Dependencies.Packages = within(b, 1<<10, "Go packages of its dependencies", remedy, g.Dependencies.Packages)
 	g.Standard.Packages = within(b, 1<<10, "Go packages of the standard library", remedy, g.Standard.Packages)
 	slices.SortStableFunc(info.Deps, func(x, y *debug.Module) int { return cmp.Compare(moduleBytes[y.Path], moduleBytes[x.Path]) })
-	g.Modules = within(b, 8<<10, "Go modules", "; `go version -m` lists them all", each(info.Deps, goModule))
-	g.Settings = within(b, 1<<10, "Go build settings", "", each(info.Settings, func(s debug.BuildSetting) Setting { return Setting{brief(s.Key), brief(s.Value)} }))
+	g.Modules = within(b, 8<<10, "Go modules", "; `go version -m` lists them all", tool.Each(info.Deps, goModule))
+	g.Settings = within(b, 1<<10, "Go build settings", "", tool.Each(info.Settings, func(s debug.BuildSetting) Setting { return Setting{brief(s.Key), brief(s.Value)} }))
 	return g
 }
 

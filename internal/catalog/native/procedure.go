@@ -97,7 +97,7 @@ func procedureInfo() *define.Tool {
 // assembly returns a line for each instruction, as "address: instruction ; notes".
 func (b *binary) assembly(fn *program.Function) ([]string, error) {
 	lines, err := b.Engine.Instructions(b.ctx, fn, b.notes.Name)
-	return each(lines, func(line program.Line) string {
+	return tool.Each(lines, func(line program.Line) string {
 		text := strings.TrimRight(fmt.Sprintf("%#x: %s %s", line.Addr, line.Text.Mnemonic, line.Text.Operands), " ")
 		above, _ := b.notes.At(store.Comment, line.Addr)
 		beside, _ := b.notes.At(store.InlineComment, line.Addr)

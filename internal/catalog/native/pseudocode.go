@@ -35,7 +35,7 @@ func prototypeOf(code *decompile.Result) Prototype {
 		return Prototype{}
 	}
 	variable := func(v decompile.Variable) Variable { return Variable{v.Name, v.Type, v.Storage} }
-	return Prototype{&code.Signature, each(code.Params, variable), each(code.Locals, variable)}
+	return Prototype{&code.Signature, tool.Each(code.Params, variable), tool.Each(code.Locals, variable)}
 }
 
 // translate decompiles the function at entry. It records nothing, so it may run in parallel.
@@ -160,7 +160,7 @@ func readFunctionPseudocode() *define.Tool {
 		listing.Page = tool.Paginate(in.Paging, len(code.Lines), func(i int) Line {
 			line := Line{Text: code.Lines[i].Text, Addresses: addresses(code.Lines[i].Addresses)}
 			if in.Tokens {
-				line.Tokens = each(code.Lines[i].Tokens, func(t decompile.Token) Token { return Token{t.Start, t.End, string(t.Kind), tool.Address(t.Target)} })
+				line.Tokens = tool.Each(code.Lines[i].Tokens, func(t decompile.Token) Token { return Token{t.Start, t.End, string(t.Kind), tool.Address(t.Target)} })
 			}
 			return line
 		})

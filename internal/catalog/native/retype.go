@@ -128,7 +128,7 @@ func (b *binary) declare(text string) []store.Edit {
 
 func variableEdits(code *decompile.Result, changes []VariableEdit) (edits []store.Edit, err error) {
 	variables := slices.Concat(code.Params, code.Locals)
-	names := each(variables, func(v decompile.Variable) string { return v.Name })
+	names := tool.Each(variables, func(v decompile.Variable) string { return v.Name })
 	for _, change := range changes {
 		i := slices.Index(names, change.Name)
 		if i < 0 {

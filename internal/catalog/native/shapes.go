@@ -143,14 +143,5 @@ func stringOf(s *program.String, limit int) String {
 }
 
 func addresses(addrs []uint64) []tool.Address {
-	return each(addrs, func(addr uint64) tool.Address { return tool.Address(addr) })
-}
-
-// each converts the items of a list.
-func each[In, Out any](items []In, convert func(In) Out) []Out {
-	out := make([]Out, len(items))
-	for i, item := range items {
-		out[i] = convert(item)
-	}
-	return out
+	return tool.Each(addrs, func(addr uint64) tool.Address { return tool.Address(addr) })
 }

@@ -41,7 +41,7 @@ type Origin struct {
 const flowText = 400
 
 func flowOf(f decompile.Flow) Flow {
-	return Flow{f.Kind, tool.Address(f.Address), f.Index, tool.Shorten(f.Expression, flowText), tool.Shorten(f.Destination, flowText), each(f.Origins, func(o decompile.Origin) Origin {
+	return Flow{f.Kind, tool.Address(f.Address), f.Index, tool.Shorten(f.Expression, flowText), tool.Shorten(f.Destination, flowText), tool.Each(f.Origins, func(o decompile.Origin) Origin {
 		relation := "computed_from"
 		if o.Direct {
 			relation = "is"
@@ -62,7 +62,7 @@ func (b *binary) valueFlow(code *decompile.Result) (*ValueFlow, error) {
 		b.call.Limit("value flow is unavailable: %v", err)
 		return nil, b.ctx.Err()
 	}
-	return &ValueFlow{slices.ContainsFunc(flows, func(f decompile.Flow) bool { return f.Truncated }), each(flows, flowOf)}, nil
+	return &ValueFlow{slices.ContainsFunc(flows, func(f decompile.Flow) bool { return f.Truncated }), tool.Each(flows, flowOf)}, nil
 }
 
 // ValuesArguments are the arguments of trace_native_values.
@@ -149,7 +149,7 @@ func (t *tracer) argumentIndex(entry uint64, in ValuesArguments) (int, error) {
 		if err != nil {
 			return 0, err
 		}
-		names = each(code.Params, func(v decompile.Variable) string { return v.Name })
+		names = tool.Each(code.Params, func(v decompile.Variable) string { return v.Name })
 	}
 	if i := slices.Index(names, in.Argument); i >= 0 {
 		return i, nil

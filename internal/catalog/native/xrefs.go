@@ -202,7 +202,7 @@ func unresolvedSites(fn *program.Function) []uint64 {
 }
 
 func unresolvedCalls(fn *program.Function) []UnresolvedCall {
-	return each(unresolvedSites(fn), func(site uint64) UnresolvedCall { return UnresolvedCall{tool.Address(site), "computed at run time"} })
+	return tool.Each(unresolvedSites(fn), func(site uint64) UnresolvedCall { return UnresolvedCall{tool.Address(site), "computed at run time"} })
 }
 
 // listedUnresolved leaves room for the page of references beside them.

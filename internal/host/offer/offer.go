@@ -16,7 +16,7 @@ import (
 	"github.com/modelcontextprotocol/go-sdk/jsonrpc"
 	"github.com/modelcontextprotocol/go-sdk/mcp"
 
-	"rea/internal/host/rpc"
+	"rea/internal/rpccode"
 	"rea/internal/tool"
 	"rea/internal/tool/schema"
 	"rea/internal/version"
@@ -116,9 +116,9 @@ func encode[Out any](work func() (Out, error)) (jsontext.Value, *tool.Error) {
 }
 
 func protocolError(failure *tool.Error) error {
-	code := int64(rpc.CodeServer)
+	code := int64(rpccode.Server)
 	if failure.Code == tool.InvalidRequest {
-		code = rpc.CodeInvalidParams
+		code = rpccode.InvalidParams
 	}
 	data, _ := tool.Marshal(Failure{failure}) // the message says it all
 	return &jsonrpc.Error{Code: code, Message: failure.Message + ". " + failure.Remediation.Action, Data: stdjson.RawMessage(data)}

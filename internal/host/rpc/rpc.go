@@ -12,6 +12,7 @@ import (
 	"github.com/go-json-experiment/json/jsontext"
 
 	"rea/internal/bridge/wire"
+	"rea/internal/rpccode"
 )
 
 // The newest protocol revision with sessions, and the one without.
@@ -22,19 +23,6 @@ const (
 
 // MetaPrefix begins the _meta keys that belong to one hop of the protocol.
 const MetaPrefix = "io.modelcontextprotocol/"
-
-// JSON-RPC error codes.
-const (
-	CodeParse          = -32700
-	CodeInvalidRequest = -32600
-	CodeNoMethod       = -32601
-	CodeInvalidParams  = -32602
-	CodeInternal       = -32603
-	CodeServer         = -32000
-	CodeNoResource     = -32002
-	CodeVersion        = -32022
-	CodeCancelled      = -32800
-)
 
 // Peer is the party that a server's notifications and requests go to. The
 // parameters are valid only until the method returns.
@@ -63,9 +51,9 @@ func AsError(err error) *Error {
 		return &Error{Code: e.Code, Message: err.Error(), Data: e.Data}
 	}
 	if errors.Is(err, context.Canceled) {
-		return Errorf(CodeCancelled, "Request cancelled")
+		return Errorf(rpccode.Cancelled, "Request cancelled")
 	}
-	return Errorf(CodeServer, "%v", err)
+	return Errorf(rpccode.Server, "%v", err)
 }
 
 // ErrorOf copies the error out of a failed reply.

@@ -11,6 +11,7 @@ import (
 	"rea/internal/bridge/wire"
 	"rea/internal/host"
 	"rea/internal/host/rpc"
+	"rea/internal/rpccode"
 	"rea/internal/version"
 )
 
@@ -153,8 +154,8 @@ func (c *client) respond(ctx context.Context, m *wire.Message, out sink, reply *
 	result, err := c.run(ctx, m, out, stateless)
 	if err != nil {
 		failure := rpc.AsError(err)
-		if stateless && failure.Code == rpc.CodeNoResource {
-			failure.Code = rpc.CodeInvalidParams
+		if stateless && failure.Code == rpccode.NoResource {
+			failure.Code = rpccode.InvalidParams
 		}
 		reply.Write(rpc.Reply(m.At(m.ID), nil, failure))
 		return failure.Code
@@ -181,7 +182,7 @@ func (c *client) run(ctx context.Context, m *wire.Message, out sink, stateless b
 	c.mu.Unlock()
 	switch {
 	case calls > maxCalls:
-		return rpc.Result{}, rpc.Errorf(rpc.CodeServer, "Over %d requests are in flight", maxCalls)
+		return rpc.Result{}, rpc.Errorf(rpccode.Server, "Over %d requests are in flight", maxCalls)
 	case m.Is("initialize"):
 		return c.initialize(m.Params())
 	case stateless:
@@ -189,7 +190,7 @@ func (c *client) run(ctx context.Context, m *wire.Message, out sink, stateless b
 	case m.Is("ping"):
 		return rpc.Result{JSON: []byte("{}")}, nil
 	case session == nil:
-		return rpc.Result{}, rpc.Errorf(rpc.CodeInvalidRequest, "Send initialize first")
+		return rpc.Result{}, rpc.Errorf(rpccode.InvalidRequest, "Send initialize first")
 	}
 	return session.Handle(ctx, requestOf(m, stream{c, out}))
 }
@@ -203,7 +204,7 @@ func serverInfo() []byte { return rpc.Object(`{"name":"rea-host"}`).AddText("ver
 func (c *client) initialize(params []byte) (rpc.Result, error) {
 	session, fresh := c.open(rpc.Get(params, "clientInfo"), rpc.Get(params, "capabilities"), false)
 	if !fresh {
-		return rpc.Result{}, rpc.Errorf(rpc.CodeInvalidRequest, "The session has begun already")
+		return rpc.Result{}, rpc.Errorf(rpccode.InvalidRequest, "The session has begun already")
 	}
 	agreed := rpc.Text(params, "protocolVersion")
 	if !wire.HasSessions(agreed) {
@@ -247,7 +248,7 @@ func (s stream) Ask(ctx context.Context, method string, params []byte) ([]byte, 
 	request := rpc.Request([]byte(id), method, params)
 	mayQueue := s.out == nil || c.streams.Load() > 0
 	if sent := !stateless && (s.out != nil && s.out(request) || mayQueue && c.aside(request)); !sent {
-		return nil, rpc.Errorf(rpc.CodeServer, "the client has no stream open to take %s", method)
+		return nil, rpc.Errorf(rpccode.Server, "the client has no stream open to take %s", method)
 	}
 	select {
 	case a := <-answered:

@@ -13,6 +13,7 @@ import (
 	"rea/internal/host"
 	"rea/internal/host/rpc"
 	"rea/internal/httpguard"
+	"rea/internal/rpccode"
 )
 
 const (
@@ -110,7 +111,7 @@ func (h *Handler) serveSession(w http.ResponseWriter, r *http.Request, q *wire.R
 	defer leave()
 	switch {
 	case q.Version != "" && !wire.HasSessions(q.Version):
-		return httpguard.RPCError(http.StatusBadRequest, httpguard.CodeInvalidRequest, "Bad Request: unsupported MCP-Protocol-Version")
+		return httpguard.RPCError(http.StatusBadRequest, rpccode.InvalidRequest, "Bad Request: unsupported MCP-Protocol-Version")
 	case r.Method == http.MethodPost:
 		post(c.ctx, w, c.client, q) // a dropped connection does not cancel a call
 	case r.Method == http.MethodDelete:
@@ -140,10 +141,10 @@ func (h *Handler) serveStateless(w http.ResponseWriter, r *http.Request, q *wire
 		w.WriteHeader(http.StatusAccepted)
 		return nil
 	case len(workspace) > maxWorkspaceName:
-		return httpguard.RPCError(http.StatusBadRequest, httpguard.CodeInvalidRequest, "Bad Request: the workspace's name is longer than 256 bytes")
+		return httpguard.RPCError(http.StatusBadRequest, rpccode.InvalidRequest, "Bad Request: the workspace's name is longer than 256 bytes")
 	case workspace == "":
 		httpguard.WriteJSON(w, http.StatusBadRequest, rpc.Reply(m.At(m.ID), nil, &rpc.Error{
-			Code: rpc.CodeVersion, Data: rpc.Object(`{"supported":[`+sessionVersions+`]}`).AddText("requested", m.Version()),
+			Code: rpccode.Version, Data: rpc.Object(`{"supported":[`+sessionVersions+`]}`).AddText("requested", m.Version()),
 			Message: "Two clients must not share servers, so a stateless one needs a name of its own: send a Rea-Workspace header, add ?workspace=NAME to the URL, or use initialize",
 		}))
 		return nil
@@ -173,7 +174,7 @@ func (h *Handler) enter(name string, create bool) (*remote, *httpguard.Refusal) 
 	case !create:
 		return nil, httpguard.SessionNotFound()
 	case len(h.clients) >= h.MaxSessions:
-		return nil, httpguard.RPCError(http.StatusServiceUnavailable, httpguard.CodeServer, "Too many active sessions; close one or retry later")
+		return nil, httpguard.RPCError(http.StatusServiceUnavailable, rpccode.Server, "Too many active sessions; close one or retry later")
 	default:
 		c = &remote{name: name, queued: make(chan []byte, maxAside)}
 		c.client = newClient(h.Host, h.Consent, c.queue)

@@ -10,6 +10,7 @@ import (
 	"rea/internal/bridge/wire"
 	"rea/internal/host"
 	"rea/internal/host/rpc"
+	"rea/internal/rpccode"
 )
 
 const unsubscribeLimit = 5 * time.Second
@@ -26,7 +27,7 @@ type listener struct {
 func (c *client) listen(ctx context.Context, session *host.Session, m *wire.Message, out sink) (rpc.Result, error) {
 	asked := rpc.Get(m.Params(), "notifications")
 	if !rpc.IsObject(asked) {
-		return rpc.Result{}, rpc.Errorf(rpc.CodeInvalidParams, "Invalid params: notifications must be an object")
+		return rpc.Result{}, rpc.Errorf(rpccode.InvalidParams, "Invalid params: notifications must be an object")
 	}
 	l := &listener{out: out, meta: rpc.Object{}.Add(rpc.MetaPrefix+"subscriptionId", m.At(m.ID))}
 	agreed := rpc.Object("{}")

@@ -11,6 +11,7 @@ import (
 	"rea/internal/bridge/wire"
 	"rea/internal/host"
 	"rea/internal/host/rpc"
+	"rea/internal/rpccode"
 )
 
 const (
@@ -40,7 +41,7 @@ func writeComplete(reply *bytes.Buffer, method string, result []byte) {
 func (c *client) runStateless(ctx context.Context, m *wire.Message, out sink) (rpc.Result, error) {
 	if m.Version() != rpc.StatelessVersion {
 		data := rpc.Object{}.Add("supported", []byte(allVersions)).AddText("requested", m.Version())
-		return rpc.Result{}, &rpc.Error{Code: rpc.CodeVersion, Message: "Unsupported protocol version", Data: data}
+		return rpc.Result{}, &rpc.Error{Code: rpccode.Version, Message: "Unsupported protocol version", Data: data}
 	}
 	meta := m.At(m.Meta)
 	if m.Is("server/discover") {
@@ -64,7 +65,7 @@ func (c *client) runStateless(ctx context.Context, m *wire.Message, out sink) (r
 	case "subscriptions/listen":
 		return c.listen(ctx, session, m, out)
 	case "ping", "logging/setLevel", "resources/subscribe", "resources/unsubscribe":
-		return rpc.Result{}, rpc.Errorf(rpc.CodeNoMethod, "Method not found: this protocol version has no %s", method)
+		return rpc.Result{}, rpc.Errorf(rpccode.NoMethod, "Method not found: this protocol version has no %s", method)
 	case "tools/call", "prompts/get", "resources/read":
 		f, err := c.flowOf(session, m)
 		if err != nil {
@@ -127,7 +128,7 @@ func (c *client) flowOf(session *host.Session, m *wire.Message) (*flow, error) {
 	defer c.mu.Unlock()
 	f := c.parked[wire.Text(state)]
 	if f == nil || f.identity != identity {
-		return nil, rpc.Errorf(rpc.CodeInvalidParams, "The requestState is used up, has expired, or belongs to another request")
+		return nil, rpc.Errorf(rpccode.InvalidParams, "The requestState is used up, has expired, or belongs to another request")
 	}
 	delete(c.parked, wire.Text(state))
 	f.expiry.Stop()
@@ -171,7 +172,7 @@ func (c *client) attend(ctx context.Context, f *flow, a attendant) (rpc.Result, 
 	defer c.mu.Unlock()
 	if len(c.parked) >= maxParked {
 		f.cancel()
-		return rpc.Result{}, rpc.Errorf(rpc.CodeServer, "Over %d calls wait for input", maxParked)
+		return rpc.Result{}, rpc.Errorf(rpccode.Server, "Over %d calls wait for input", maxParked)
 	}
 	c.parked[state] = f
 	f.expiry = time.AfterFunc(parkLimit, func() {
@@ -213,7 +214,7 @@ func (f *flow) Ask(ctx context.Context, method string, params []byte) ([]byte, e
 			questions = nil
 		case result := <-answered:
 			if !rpc.IsObject(result) {
-				return nil, rpc.Errorf(rpc.CodeInvalidParams, "the client's retry has no answer to %s", method)
+				return nil, rpc.Errorf(rpccode.InvalidParams, "the client's retry has no answer to %s", method)
 			}
 			return result, nil
 		case <-f.done:

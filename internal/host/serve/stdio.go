@@ -11,6 +11,7 @@ import (
 	"rea/internal/bridge/wire"
 	"rea/internal/host"
 	"rea/internal/host/rpc"
+	"rea/internal/rpccode"
 )
 
 // endOfInputGrace is how long calls may go on after the input ends, so that
@@ -88,13 +89,13 @@ func (s *stdio) hangUp() {
 func (s *stdio) take(line []byte) {
 	messages, batch, err := wire.Parse(nil, line)
 	if errors.Is(err, wire.ErrSyntax) {
-		s.send(rpc.Reply(nil, nil, rpc.Errorf(rpc.CodeParse, "Parse error: each line must be one JSON value")))
+		s.send(rpc.Reply(nil, nil, rpc.Errorf(rpccode.Parse, "Parse error: each line must be one JSON value")))
 	} else if err != nil {
 		id := rpc.Get(line, "id")
 		if len(id) > 0 && bytes.ContainsAny(id[:1], "{[tf") {
 			id = nil
 		}
-		s.send(rpc.Reply(id, nil, rpc.Errorf(rpc.CodeInvalidRequest, "Invalid Request: it is %v", err)))
+		s.send(rpc.Reply(id, nil, rpc.Errorf(rpccode.InvalidRequest, "Invalid Request: it is %v", err)))
 	}
 	x := s.accept(s.ctx, messages, batch)
 	switch {

@@ -9,6 +9,7 @@ import (
 
 	"rea/internal/bridge/wire"
 	"rea/internal/host/rpc"
+	"rea/internal/rpccode"
 )
 
 // ownID reads one of our IDs, which a careless server may send back as a string.
@@ -63,7 +64,7 @@ func (c *Conn) blame(m *wire.Message, during *Call) uint64 {
 	}
 	c.mu.Lock()
 	defer c.mu.Unlock()
-	if len(c.calls) == 1 && (m.Code() == rpc.CodeParse || m.Code() == rpc.CodeInvalidRequest) {
+	if len(c.calls) == 1 && (m.Code() == rpccode.Parse || m.Code() == rpccode.InvalidRequest) {
 		for id := range c.calls {
 			return id
 		}
