@@ -17,6 +17,11 @@ test: deps build
 test-live: build
 	REA_TEST_STRICT=1 REA_TEST_BINARY=$(CURDIR)/dist/rea go test -tags live -count=1 -timeout 90m -v ./test/live
 
+.PHONY: race
+
+race: deps
+	.ci/race
+
 lint:
 	go vet ./...
 	go run $(LINTER) run
