@@ -86,7 +86,9 @@ func TestByteSearch(t *testing.T) {
 }
 
 func TestMangledNameSize(t *testing.T) {
-	mangled := func(letter string, size int) string { return fmt.Sprintf("_Z%d%sv", size, strings.Repeat(letter, size)) }
+	mangled := func(letter string, size int) string {
+		return fmt.Sprintf("_Z%d%sv", size, strings.Repeat(letter, size))
+	}
 	path := fixture.Build(t, fixture.ELFx64, fmt.Sprintf("int %s(void) { return 1; } int %s(void) { return 2; } int main(void) { return 0; }", mangled("a", 4000), mangled("b", 4096)))
 	rea(t, 0, "functions", path).says("aaaa", "_Z4096bbbb").lacks("_Z4000")
 }
