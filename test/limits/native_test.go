@@ -70,6 +70,17 @@ func TestJumpTableRows(t *testing.T) {
 	raw(t, 0, "decompile", table(4097), "0x1000").says("only the first 4096 rows")
 }
 
+func TestIndentation(t *testing.T) {
+	var code []byte
+	for i := range uint32(300) {
+		check := binary.LittleEndian.AppendUint32([]byte{0x81, 0xff}, i)                         // cmp edi, i
+		check = binary.LittleEndian.AppendUint32(append(check, 0x0f, 0x84), uint32(2+len(code))) // je over the inner code
+		code = append(append(append(check, 0xff, 0x06), code...), 0xff, 0x02)                    // inc [rsi]; the inner code; inc [rdx]
+	}
+	deepest := "\n" + strings.Repeat("    ", 32)
+	raw(t, 0, "decompile", append(code, 0xc3), "0x1000").says(deepest + "if (").lacks(deepest + "    if (")
+}
+
 func TestStringSize(t *testing.T) {
 	text := append([]byte("\xc3\x00\x00\x00"), strings.Repeat("some words ", 9000)+"\x00"...)
 	listed := raw(t, 0, "strings", text, "--json").says(`"0x1004"`, `"0x11004"`)

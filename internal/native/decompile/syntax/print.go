@@ -51,6 +51,8 @@ type Definition struct {
 
 const (
 	indentation = "    "
+	// maxIndent keeps the text of deeply nested code from growing as the square of its depth.
+	maxIndent = 32
 	// wrapAt is the column past which a condition or a list of arguments goes on in a new line.
 	wrapAt = 100
 )
@@ -116,7 +118,7 @@ func Comment(text, like string) Line {
 
 func (p *printer) write(text string) {
 	if len(p.text) == 0 {
-		for range p.depth {
+		for range min(p.depth, maxIndent) {
 			p.text = append(p.text, indentation...)
 		}
 	}
@@ -155,7 +157,7 @@ func keep[T any](store *[]T, list []T) []T {
 
 // space writes a space, or starts a continuation line when what comes next would pass the margin.
 func (p *printer) space(next *Expr) {
-	if p.depth < 0 || len(p.text)+3*min(next.Size(), 12) < wrapAt+len(indentation)*p.depth/2 {
+	if p.depth < 0 || len(p.text)+3*min(next.Size(), 12) < wrapAt+len(indentation)*min(p.depth, maxIndent)/2 {
 		p.write(" ")
 		return
 	}
