@@ -150,18 +150,6 @@ func (a *Agent) ID() string { return a.state.ID }
 // Steps returns the conversation so far, which must not be changed.
 func (a *Agent) Steps() []Step { return a.state.Steps }
 
-// Run answers one question, however often it is called with the same [Options.ID]:
-// it begins the conversation, carries on where that stopped, or returns the stored answer.
-func Run(ctx context.Context, o Options, question string, paths ...string) (*Answer, error) {
-	a, err := Open(ctx, o)
-	if err != nil {
-		return nil, err
-	} else if len(a.state.Steps) > 0 {
-		return a.Continue(ctx)
-	}
-	return a.Ask(ctx, question, paths...)
-}
-
 // Ask puts a question. The paths are files and folders that the user named with it: they
 // join the scope, and one file alone is opened. After an error, [Agent.Continue] carries on.
 func (a *Agent) Ask(ctx context.Context, question string, paths ...string) (*Answer, error) {

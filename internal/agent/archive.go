@@ -30,27 +30,8 @@ func notFound(id string) error {
 	return fmt.Errorf("%w: %w", ErrNotFound, tool.Errorf(tool.InvalidRequest, "`rea conversations` lists them.", "there is no conversation %.80q", id))
 }
 
-// each calls row for every row of a query, of which a user with no database has none.
-func (a Archive) each(ctx context.Context, row func(*sql.Rows) error, query string, args ...any) error {
-	db, err := a.Store.Reader(ctx)
-	if db == nil {
-		return err
-	}
-	rows, err := db.QueryContext(ctx, query, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := row(rows); err != nil {
-			return err
-		}
-	}
-	return rows.Err()
-}
-
 func (a Archive) summaries(ctx context.Context, rest string, args ...any) (all []Summary, err error) {
-	err = a.each(ctx, func(rows *sql.Rows) error {
+	err = a.Store.EachRow(ctx, func(rows *sql.Rows) error {
 		var s Summary
 		var version int
 		var data []byte
@@ -97,7 +78,7 @@ func (a Archive) Load(ctx context.Context, id string) (*Conversation, error) {
 		return nil, notFound(id)
 	}
 	c := &Conversation{Summary: found[0]}
-	return c, a.each(ctx, func(rows *sql.Rows) error {
+	return c, a.Store.EachRow(ctx, func(rows *sql.Rows) error {
 		var data []byte
 		if err := rows.Scan(&data); err != nil {
 			return err
@@ -113,7 +94,7 @@ func (a Archive) Ledger(ctx context.Context, id string, into *evidence.Ledger) e
 }
 
 func (a Archive) fill(ctx context.Context, id string, into *evidence.Ledger, keys map[string]bool) error {
-	return a.each(ctx, func(rows *sql.Rows) error {
+	return a.Store.EachRow(ctx, func(rows *sql.Rows) error {
 		var key string
 		var data []byte
 		err := rows.Scan(&key, &data)
@@ -144,7 +125,7 @@ func retain(into *evidence.Ledger, key string, data []byte) error {
 
 // record returns one stored record, or nil.
 func (a Archive) record(ctx context.Context, id, key string) (record *evidence.Record, err error) {
-	err = a.each(ctx, func(rows *sql.Rows) (err error) {
+	err = a.Store.EachRow(ctx, func(rows *sql.Rows) (err error) {
 		var data []byte
 		if err = rows.Scan(&data); err == nil {
 			record, err = evidence.Parse(data)

@@ -10,6 +10,7 @@ import (
 	"strings"
 	"time"
 
+	"rea/internal/store"
 	"rea/internal/tool"
 )
 
@@ -109,7 +110,7 @@ func (r *Room) browserOf(ctx context.Context, token string) (id int64, err error
 	return id, err
 }
 
-func browsers(ctx context.Context, q querier) ([]Browser, error) {
+func browsers(ctx context.Context, q store.Querier) ([]Browser, error) {
 	return collect(ctx, q, func(b *Browser) []any { return []any{&b.ID, &b.Name, millis{&b.Paired}, millis{&b.LastSeen}} },
 		"SELECT id, name, paired, last_seen FROM activity_browser ORDER BY id")
 }

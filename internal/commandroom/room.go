@@ -41,13 +41,7 @@ func (s Settings) cutoff(now time.Time) int64 {
 	return now.Add(-time.Duration(s.RetentionDays) * day).UnixMilli()
 }
 
-// querier is the database, or a transaction.
-type querier interface {
-	QueryContext(ctx context.Context, query string, args ...any) (*sql.Rows, error)
-	QueryRowContext(ctx context.Context, query string, args ...any) *sql.Row
-}
-
-func readSettings(ctx context.Context, q querier) (s Settings, err error) {
+func readSettings(ctx context.Context, q store.Querier) (s Settings, err error) {
 	err = q.QueryRowContext(ctx, `SELECT
 		coalesce((SELECT value FROM activity_setting WHERE name = 'retention_days'), ?),
 		coalesce((SELECT value FROM activity_setting WHERE name = 'port'), ?)`, DefaultRetentionDays, DefaultPort).Scan(&s.RetentionDays, &s.Port)
@@ -121,21 +115,13 @@ func (r *Room) write(ctx context.Context, change func(*sql.Tx) error) error {
 }
 
 // collect runs a query, and reads each row into the fields that are named for it.
-func collect[T any](ctx context.Context, q querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
-	rows, err := q.QueryContext(ctx, query, args...)
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
+func collect[T any](ctx context.Context, q store.Querier, fields func(*T) []any, query string, args ...any) ([]T, error) {
 	items := []T{}
-	for rows.Next() {
-		var item T
-		if err := rows.Scan(fields(&item)...); err != nil {
-			return nil, err
-		}
-		items = append(items, item)
-	}
-	return items, rows.Err()
+	err := store.EachRow(ctx, q, func(rows *sql.Rows) error {
+		items = append(items, *new(T))
+		return rows.Scan(fields(&items[len(items)-1])...)
+	}, query, args...)
+	return items, err
 }
 
 // millis reads a stored time. NULL leaves it zero.

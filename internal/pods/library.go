@@ -53,22 +53,13 @@ type Pods struct {
 
 // query scans each row into columns and calls row. A user with no database has no rows.
 func query(ctx context.Context, s *store.Store, columns []any, row func(), text string, args ...any) error {
-	db, err := s.Reader(ctx)
-	if db == nil {
-		return err
-	}
-	rows, err := db.QueryContext(ctx, text, args...)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
-		if err := rows.Scan(columns...); err != nil {
-			return err
+	return s.EachRow(ctx, func(rows *sql.Rows) error {
+		err := rows.Scan(columns...)
+		if err == nil {
+			row()
 		}
-		row()
-	}
-	return rows.Err()
+		return err
+	}, text, args...)
 }
 
 // change runs one statement, and reports whether it touched a row.

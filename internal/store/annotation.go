@@ -82,21 +82,15 @@ func (s *Store) Annotations(ctx context.Context, binary Binary, known *Annotatio
 }
 
 func (a *Annotations) load(ctx context.Context, db *sql.DB, binary Binary) error {
-	rows, err := db.QueryContext(ctx, "SELECT kind, address, key, value FROM annotation WHERE sha256 = ? AND architecture = ?",
-		binary.SHA256, binary.Architecture)
-	if err != nil {
-		return err
-	}
-	defer rows.Close()
-	for rows.Next() {
+	return EachRow(ctx, db, func(rows *sql.Rows) error {
 		var kind, key, value string
 		var addr int64
 		if err := rows.Scan(&kind, &addr, &key, &value); err != nil {
 			return err
 		}
 		a.Values[Place{Kind(kind), uint64(addr), key}] = value
-	}
-	return rows.Err()
+		return nil
+	}, "SELECT kind, address, key, value FROM annotation WHERE sha256 = ? AND architecture = ?", binary.SHA256, binary.Architecture)
 }
 
 // Annotate applies all of the edits or none.

@@ -51,24 +51,14 @@ func (m *Memory) Recall(ctx context.Context, tool, definition string) (Verdict, 
 }
 
 // All returns every answer.
-func (m *Memory) All(ctx context.Context) (answers []Answer, _ error) {
-	db, err := m.Store.Reader(ctx)
-	if db == nil {
-		return nil, err
-	}
-	rows, err := db.QueryContext(ctx, "SELECT tool, verdict, definition, time FROM consent ORDER BY tool, time")
-	if err != nil {
-		return nil, err
-	}
-	defer rows.Close()
-	for rows.Next() {
+func (m *Memory) All(ctx context.Context) (answers []Answer, err error) {
+	err = m.Store.EachRow(ctx, func(rows *sql.Rows) error {
 		var a Answer
-		if err := rows.Scan(&a.Tool, &a.Verdict, &a.Definition, &a.Time); err != nil {
-			return nil, err
-		}
+		err := rows.Scan(&a.Tool, &a.Verdict, &a.Definition, &a.Time)
 		answers = append(answers, a)
-	}
-	return answers, rows.Err()
+		return err
+	}, "SELECT tool, verdict, definition, time FROM consent ORDER BY tool, time")
+	return answers, err
 }
 
 // Remember keeps an answer.

@@ -35,4 +35,45 @@ await '"id":"call"'
 exec {COPROC[1]}>&-
 wait
 
+# A model that calls one tool, and then answers with the id that it was given.
+exec 3< <(exec python3 -uc '
+import http.server, json, re
+class Model(http.server.BaseHTTPRequestHandler):
+    def do_POST(self):
+        last = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["messages"][-1]
+        cited = re.findall("ev_[0-9a-f]{64}", last["content"])
+        call = {"id": "c1", "type": "function", "function": {"name": "list_segments", "arguments": "{}"}}
+        message = {"content": "It has one segment %s." % cited[:1]} if last["role"] == "tool" else {"tool_calls": [call]}
+        self.send_response(200)
+        self.send_header("Content-Type", "application/json")
+        self.end_headers()
+        self.wfile.write(json.dumps({"choices": [{"message": message, "finish_reason": "stop"}]}).encode())
+server = http.server.HTTPServer(("127.0.0.1", 0), Model)
+print(server.server_port)
+server.serve_forever()')
+model=$!
+read -r port <&3
+export REA_MODEL_URL=http://127.0.0.1:$port/v1 REA_MODEL=scripted
+echo 'int main(void) { return 0; }' | gcc -xc -o small -
+rea ask 'How many segments?' small
+cat >pod.yaml <<'END'
+name: count-segments
+description: Counts them.
+inputs: [{name: binary, type: path}]
+agents: [{name: counter, tools: [list_segments], instructions: Count the segments.}]
+END
+rea pods create pod.yaml
+rea pods run count-segments binary=small
+kill "$model"
+
+# Activity expires, so this record is kept for ten years.
+code=$(rea command-room install "$work/extension" --port "$port" --json | python3 -c 'import json, sys; print(json.load(sys.stdin)["code"])')
+rea command-room retention 3650
+rea command-room serve &
+post() { curl --silent --show-error --fail --retry 10 --retry-connrefused --json "$2" "http://127.0.0.1:$port/$1" "${@:3}"; }
+token=$(post pair "{\"code\":\"$code\",\"name\":\"example browser\"}" | cut -d'"' -f4)
+post activities '{"version":1,"activities":[{"id":"example-1","time":"'"$(date -u +%FT%TZ)"'","action":"visit","title":"Invoice 17","url":"https://billing.example/invoices/17"}]}' --oauth2-bearer "$token"
+kill $!
+wait $! || true
+
 cp -r program.bin bundle.json snapshot.json home "$out"
