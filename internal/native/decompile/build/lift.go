@@ -3,6 +3,7 @@
 package build
 
 import (
+	"cmp"
 	"slices"
 	"sync"
 
@@ -66,7 +67,7 @@ func Lift(img *image.Image, arch isa.Arch, fn *program.Function) *Code {
 	index := make(map[uint64]int, len(fn.Blocks))
 	for i := range fn.Blocks {
 		b := block{Block: &fn.Blocks[i], selector: ir.None}
-		if at := slices.IndexFunc(fn.Switches, func(s program.Switch) bool { return s.Jump == b.Last }); at >= 0 {
+		if at, found := slices.BinarySearchFunc(fn.Switches, b.Last, func(s program.Switch, jump uint64) int { return cmp.Compare(s.Jump, jump) }); found {
 			b.table = &fn.Switches[at]
 		}
 		if c.blocks = append(c.blocks, b); b.Start == fn.Entry {

@@ -1,50 +1,40 @@
 package schedule
 
 import (
-	"math/bits"
 	"slices"
 
 	"rea/internal/native/decompile/ssa"
 )
 
-type bitset []uint64
-
-func (s bitset) add(i int32)    { s[i>>6] |= 1 << (i & 63) }
-func (s bitset) remove(i int32) { s[i>>6] &^= 1 << (i & 63) }
-
-// join adds t to s, and reports whether s grew.
-func (s bitset) join(t bitset) (grew bool) {
-	for i, w := range t {
-		grew = grew || w&^s[i] != 0
-		s[i] |= w
-	}
-	return grew
+// liveSet is a set of numbers that takes no longer to list or to empty than it is large.
+type liveSet struct {
+	members []int32
+	place   []int32 // by number, one more than its position in members
 }
 
-func (s bitset) meets(t bitset) bool {
-	for i, w := range t {
-		if w&s[i] != 0 {
-			return true
-		}
-	}
-	return false
-}
-
-func (s bitset) each(visit func(int32)) {
-	for i, w := range s {
-		for ; w != 0; w &= w - 1 {
-			visit(int32(i<<6 + bits.TrailingZeros64(w)))
-		}
+func (s *liveSet) add(i int32) {
+	if s.place[i] == 0 {
+		s.members = append(s.members, i)
+		s.place[i] = int32(len(s.members))
 	}
 }
 
-func bitsets(count, size int) []bitset {
-	words := (size + 63) / 64
-	store, sets := make([]uint64, count*words), make([]bitset, count)
-	for i := range sets {
-		sets[i] = store[i*words : (i+1)*words]
+func (s *liveSet) remove(i int32) {
+	if at := s.place[i]; at != 0 {
+		last := s.members[len(s.members)-1]
+		s.members[at-1], s.place[last] = last, at
+		s.members, s.place[i] = s.members[:len(s.members)-1], 0
 	}
-	return sets
+}
+
+func (s *liveSet) reset(members []int32) {
+	for _, i := range s.members {
+		s.place[i] = 0
+	}
+	s.members = s.members[:0]
+	for _, i := range members {
+		s.add(i)
+	}
 }
 
 // web is the phis and the named values that flow into them, which would like to share variables.
@@ -52,8 +42,8 @@ type web struct {
 	*Plan
 	values []*ssa.Value
 	index  []int32 // by ID, one more than the position in values
-	// clashes has, for each value, those that are alive where it is set.
-	clashes []bitset
+	// clashes has, for each value, those that are alive where it is set, and those that are set where it is alive.
+	clashes [][]int32
 }
 
 // coalesce gives each named value a variable. A phi shares one with each input whose life does not overlap.
@@ -94,15 +84,13 @@ func (w *web) include(v *ssa.Value) {
 	}
 }
 
-// merge returns a function that gives the first of the values that share a variable with a value.
+// merge returns a function that gives one of the values that share a variable with a value.
 func (w *web) merge() func(int32) int32 {
 	n := len(w.values)
-	w.f.Spend(n * (n + len(w.f.Blocks)) / 256)
 	w.findClashes()
-	parent, members := make([]int32, n), bitsets(n, n)
+	parent := make([]int32, n)
 	for i := range parent {
 		parent[i] = int32(i)
-		members[i].add(int32(i))
 	}
 	leader := func(i int32) int32 {
 		for parent[i] != i {
@@ -119,10 +107,15 @@ func (w *web) merge() func(int32) int32 {
 						continue
 					}
 					x, y := leader(w.index[phi.ID]-1), leader(w.index[a.ID]-1)
-					if x != y && !w.clashes[x].meets(members[y]) && !w.clashes[y].meets(members[x]) {
-						parent[y] = x
-						members[x].join(members[y])
-						w.clashes[x].join(w.clashes[y])
+					if x == y {
+						continue
+					}
+					if len(w.clashes[x]) < len(w.clashes[y]) {
+						x, y = y, x
+					}
+					w.f.Spend(len(w.clashes[y]) / 16)
+					if !slices.ContainsFunc(w.clashes[y], func(other int32) bool { return leader(other) == x }) {
+						parent[y], w.clashes[x], w.clashes[y] = x, w.numbers.Append(w.clashes[x], w.clashes[y]...), nil
 					}
 				}
 			}
@@ -132,36 +125,62 @@ func (w *web) merge() func(int32) int32 {
 }
 
 func (w *web) findClashes() {
-	n, blocks := len(w.values), w.f.Blocks
-	w.clashes = bitsets(n, n)
-	if n == 0 {
+	if len(w.values) == 0 {
 		return
 	}
-	in, kills, out := bitsets(len(blocks), n), bitsets(len(blocks), n), bitsets(len(blocks), n)
-	for _, b := range blocks {
-		w.walk(b, in[b.ID], func(i int32, _ bitset) { kills[b.ID].add(i) })
-	}
-	for again := true; again; {
-		again = false
-		w.f.Spend(len(blocks) * (1 + n/256))
-		for _, b := range slices.Backward(blocks) {
-			for _, s := range b.Succs {
-				again = out[b.ID].join(in[s.ID]) || again
-			}
-			for i, word := range out[b.ID] {
-				in[b.ID][i] |= word &^ kills[b.ID][i]
+	w.clashes = make([][]int32, len(w.values))
+	live := &liveSet{place: make([]int32, len(w.values))}
+	clash := func(i int32) {
+		w.f.Spend(2 * len(live.members))
+		for _, other := range live.members {
+			if other != i {
+				w.clashes[i], w.clashes[other] = w.numbers.Append(w.clashes[i], other), w.numbers.Append(w.clashes[other], i)
 			}
 		}
 	}
-	for _, b := range blocks {
-		w.walk(b, out[b.ID], func(i int32, live bitset) { w.clashes[i].join(live) })
+	out := w.liveOut(live)
+	for _, b := range slices.Backward(w.f.Blocks) {
+		live.reset(out[b.ID])
+		w.walk(b, live, clash)
 	}
 	// What is left alive at the entry is the parameters.
-	out[0].each(func(i int32) { w.clashes[i].join(out[0]) })
+	for _, i := range live.members {
+		clash(i)
+	}
+}
+
+// liveOut returns the values that are alive at the end of each block, by going back from each use to where the value is set.
+func (w *web) liveOut(scratch *liveSet) [][]int32 {
+	blocks := w.f.Blocks
+	setIn, readIn := make([]*ssa.Block, len(w.values)), make([][]int32, len(w.values))
+	for _, b := range blocks {
+		scratch.reset(nil)
+		w.walk(b, scratch, func(i int32) { setIn[i] = b })
+		for _, i := range scratch.members {
+			readIn[i] = w.numbers.Append(readIn[i], int32(b.ID))
+		}
+	}
+	out := make([][]int32, len(blocks))
+	for i, work := range readIn {
+		for len(work) > 0 {
+			b := blocks[work[len(work)-1]]
+			work = work[:len(work)-1]
+			w.f.Spend(1)
+			for _, p := range b.Preds {
+				if list := out[p.ID]; len(list) > 0 && list[len(list)-1] == int32(i) {
+					continue
+				}
+				if out[p.ID] = w.numbers.Append(out[p.ID], int32(i)); p != setIn[i] {
+					work = w.numbers.Append(work, int32(p.ID))
+				}
+			}
+		}
+	}
+	return out
 }
 
 // walk goes backwards through a block, keeping live up to date, and calls set where a value is set.
-func (w *web) walk(b *ssa.Block, live bitset, set func(i int32, live bitset)) {
+func (w *web) walk(b *ssa.Block, live *liveSet, set func(i int32)) {
 	read := func(v *ssa.Value) {
 		if i := w.index[v.ID]; i > 0 {
 			live.add(i - 1)
@@ -181,7 +200,7 @@ func (w *web) walk(b *ssa.Block, live bitset, set func(i int32, live bitset)) {
 	for _, v := range slices.Backward(w.Steps[b.ID]) {
 		if i := w.index[v.ID]; i > 0 {
 			live.remove(i - 1)
-			set(i-1, live)
+			set(i - 1)
 		}
 		w.Operands(v, read)
 	}
@@ -189,7 +208,7 @@ func (w *web) walk(b *ssa.Block, live bitset, set func(i int32, live bitset)) {
 		live.add(w.index[phi.ID] - 1)
 	}
 	for _, phi := range b.Phis {
-		set(w.index[phi.ID]-1, live)
+		set(w.index[phi.ID] - 1)
 	}
 	for _, phi := range b.Phis {
 		live.remove(w.index[phi.ID] - 1)

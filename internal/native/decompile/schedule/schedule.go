@@ -25,6 +25,7 @@ type Plan struct {
 	f        *ssa.Func
 	info     []placement
 	variable []int32
+	numbers  arena.Of[int32]
 }
 
 // site is a place in a block: before the effect at index or, past them, before the block's end.
@@ -69,7 +70,8 @@ func (p *Plan) Release() { plans.Put(p) }
 func New(m *rules.Maker, singleResult func(call *ssa.Value) bool) *Plan {
 	prepareEdges(m)
 	p := plans.Get().(*Plan)
-	*p = Plan{f: m.Func, Live: append(p.Live[:0], m.Sweep()...), info: arena.Zeroed(p.info, m.NumValues())}
+	*p = Plan{f: m.Func, Live: append(p.Live[:0], m.Sweep()...), info: arena.Zeroed(p.info, m.NumValues()), numbers: p.numbers}
+	p.numbers.Reset()
 	for _, b := range m.Blocks {
 		p.seed(b)
 	}

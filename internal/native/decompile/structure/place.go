@@ -127,10 +127,8 @@ func (l *layout) placeExits(header int) {
 			open = append(open, n)
 		}
 	}
-	for _, p := range l.Order[l.Rank[header]:min(len(l.Order), l.Rank[header]+4*info.weight)] {
-		if l.Loop[p] == header && l.Outer[header] != none && slices.Contains(l.nodes[p].Succs, l.Outer[header]) {
-			outside = true
-		}
+	if outer := l.Outer[header]; outer != none && slices.ContainsFunc(l.Preds[outer], func(p int) bool { return l.Loop[p] == header }) {
+		outside = true
 	}
 	follow := none
 	switch preferred := slices.IndexFunc(exits, func(n int) bool { return l.nodes[n].follows }); {
