@@ -89,6 +89,10 @@ func (j *job) variables(locals []*emit.Local) (list []Variable) {
 func (j *job) lines() []Line {
 	lines := j.out.Lines()
 	above := map[int][]Line{}
+	// An identifier leaves out what stands in angle brackets, which may be all that tells the function from others.
+	if name := cmp.Or(j.notes.Names[j.fn.Entry], j.program.NameAt(j.fn.Entry)); strings.ContainsAny(name, "<>") {
+		above[0] = []Line{syntax.Comment(name, "")}
+	}
 	for _, addr := range slices.Sorted(maps.Keys(j.notes.Comments)) {
 		if !j.fn.Contains(addr) {
 			continue

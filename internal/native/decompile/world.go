@@ -60,7 +60,7 @@ func plainName(name string) string {
 			b.WriteRune(r)
 		}
 	}
-	return strings.NewReplacer("::~", "_destroy_", "::", "_").Replace(b.String())
+	return cmp.Or(strings.NewReplacer("::~", "_destroy_", "::", "_").Replace(b.String()), name)
 }
 
 func (w world) IsFunction(addr uint64) bool {
