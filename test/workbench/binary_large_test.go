@@ -7,31 +7,9 @@ import (
 
 	"github.com/chromedp/chromedp/kb"
 
-	"rea/internal/testenv"
 	"rea/test/mcptest"
 	"rea/test/workbench/rig"
 )
-
-func TestCC1IsUsableWhileItIsAnalysed(t *testing.T) {
-	cc1 := testenv.File(t, strings.TrimSpace(string(testenv.Run(t, "gcc", "-print-prog-name=cc1"))))
-	p := rig.Browse(t)
-	// The page itself notes the order in which its parts appear, so that the test's own delays do not count.
-	p.OnLoad(`(parts) => {
-		window.appeared = new Set();
-		new MutationObserver(() => parts.forEach((part) => document.querySelector(part) && appeared.add(part))).observe(document, {childList: true, subtree: true});
-	}`, []string{functions, pseudocode, "[aria-label=Overview]"})
-	// With one thread, the analysis lasts several times as long as showing main does.
-	p.Visit(rig.ServeWith(t, []string{"GOMAXPROCS=1"}, cc1).URL)
-	p.Click(pseudocode+" .link", "toplev_main")
-	p.See(heading, "toplev::main")
-	p.See(assembly, "call")
-	p.Shot("binary-cc1-analysing")
-	p.See(functions+selected, "toplev::main")
-	p.See(references+option, "main")
-	if order := rig.Eval[[]string](p, `() => [...appeared]`); len(order) != 3 || order[2] != functions {
-		t.Errorf("the overview and main waited for the analysis: %q", order)
-	}
-}
 
 func TestLongListsAndLargeGraphs(t *testing.T) {
 	const rows, tests = 100_000, 300

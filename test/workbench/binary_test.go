@@ -141,6 +141,7 @@ func TestTheKeyboardAloneReadsAndAnnotates(t *testing.T) {
 	p.Type("no_such_name")
 	p.Press(kb.Enter)
 	p.See("dialog [role=alert]", "no_such_name")
+	p.See("dialog [role=alert]", "Search the functions (f)")
 	p.Shot("binary-go")
 	p.Press(kb.Escape)
 	p.Gone("dialog", "")
@@ -212,6 +213,7 @@ func TestTheKeyboardAloneReadsAndAnnotates(t *testing.T) {
 
 	p.Visit(server.URL + "#/code?at=0xdead0000")
 	p.See("main [role=alert]", "outside every segment")
+	p.See("main [role=alert]", "The overview gives the ranges")
 	p.Shot("binary-error")
 	p.Back()
 	p.Gone("main .veil [role=alert]", "")
@@ -280,6 +282,56 @@ func TestGraphs(t *testing.T) {
 	p.See(callGraph+" a", "verify")
 }
 
+func TestOtherTargetsAndOtherWindows(t *testing.T) {
+	program, addressOf := keycheck(t)
+	server := rig.Serve(t, program)
+	p, agent := server.Open(), server.Agent()
+	p.See(pseudocode+":focus", "int main(")
+
+	p.Press("o")
+	p.See("dialog input:focus", "")
+	p.Type(textFile(t, "no program"))
+	p.Press(kb.Enter)
+	p.See("dialog [role=alert]", "start rea ui with --raw")
+	p.Press(kb.Escape)
+	p.Gone("dialog", "")
+
+	answer(p, "o", zipOf(t, "keycheck", program))
+	p.See("nav [aria-current]", "Files")
+	answer(p, "o", program)
+	p.See(pseudocode+":focus", "int main(")
+
+	// The cursor is that of the window which the person comes back to.
+	awaitCursor(p, agent, addressOf("main"))
+	apiOf(t, server).expect(200, "", post, "/api/tools/goto_address", `{"address":"`+addressOf("checksum")+`"}`)
+	p.See(".statusbar", addressOf("checksum"))
+	rig.Eval[bool](p, `() => dispatchEvent(new Event("focus"))`)
+	awaitCursor(p, agent, addressOf("main"))
+
+	p.Visit(apiOf(t, server).base)
+	p.See("main [role=alert]", "Open the whole address that rea ui printed")
+}
+
+func TestEveryTabIsInReachOfTheKeysAndOfANarrowWindow(t *testing.T) {
+	p := rig.Serve(t, hello(t)).Open()
+	p.Resize(700, 600)
+	p.See(pseudocode+":focus", "int main(")
+	p.Wait(`() => [...document.querySelectorAll("nav a")].every((tab) => {
+		const box = tab.getBoundingClientRect();
+		return document.elementFromPoint(box.right - 2, box.top + box.height / 2) === tab;
+	})`)
+	p.Wait(`(code) => document.querySelector(code).clientWidth > 400`, pseudocode)
+	for _, tab := range p.Texts("nav a")[1:] {
+		p.Press("]")
+		p.See("nav [aria-current]", tab)
+		p.Shot("narrow-" + tab)
+	}
+	p.Click("nav a", "Chat")
+	p.See("textarea:focus", "")
+	p.Press(kb.Escape + "[")
+	p.See("nav [aria-current]", "Evidence")
+}
+
 func TestADamagedFileStillHasAnOverview(t *testing.T) {
 	program, _ := keycheck(t)
 	if err := os.Truncate(program, 2000); err != nil {
@@ -326,6 +378,7 @@ func TestMarkupInABinaryIsShownAsText(t *testing.T) {
 	literal(functions, symbol)
 	p.Click(functions+option, symbol)
 	literal(heading, symbol)
+	literal(pseudocode, "// "+symbol)
 	literal(pseudocode, text)
 	literal(assembly, text)
 	server.Agent().Call("set_comment", mcptest.Args{"address": symbol, "comment": remark})
@@ -336,7 +389,7 @@ func TestMarkupInABinaryIsShownAsText(t *testing.T) {
 	literal("dialog h2", symbol)
 	p.Click("dialog"+option, "main")
 	literal(assembly+" .link", symbol)
-	p.See(pseudocode+":focus", "")
+	p.See(pseudocode+":focus .link", "img_src_x_onerror")
 	p.Press(" ")
 	literal(flowGraph, symbol)
 	p.Press("c")

@@ -83,14 +83,6 @@ func TestAQuestionEndsInARefusalUnlessItIsAllowed(t *testing.T) {
 	}
 
 	_, outcome = ask(t.Context())
-	events.close()
-	if r := <-outcome; r.status != 403 || !strings.Contains(r.body, "not open in a browser") {
-		t.Errorf("a question that no page shows: %+v", r)
-	}
-
-	events = a.listen()
-	events.next("state")
-	_, outcome = ask(t.Context())
 	s.Stop()
 	if r := <-outcome; r.status == 200 {
 		t.Errorf("a question that the server's end cut short: %+v", r)

@@ -59,3 +59,22 @@ func TestAPodRunsAfterConsentIsCancelledAndResumes(t *testing.T) {
 	p.Click("main h1 a", "triage-binary")
 	p.See("[aria-label=Runs] .badge", "completed")
 }
+
+func TestAQuestionNamesThePodsAgentThatAsks(t *testing.T) {
+	elsewhere := hello(t)
+	model := modeltest.Serve(t, func(r modeltest.Request) modeltest.Reply {
+		if !strings.Contains(r.System(), "Establish what this file is") {
+			return modeltest.Reply{Hang: true}
+		}
+		return modeltest.Calling("inspect_binary_layout", `{"path":"`+elsewhere+`"}`)
+	})
+	p := rig.ServeWith(t, model.Env(), hello(t)).Open()
+	p.Click("nav a", "Pods")
+	p.Click("[aria-label=Pods] .row", "triage-binary")
+	p.Click("main button", "Run")
+	p.See("dialog dd", "The workbench")
+	p.Click("dialog button", "Allow")
+	p.See("dialog .notice", elsewhere)
+	p.See("dialog dd", "of the pod triage-binary")
+	p.Shot("consent-pod")
+}

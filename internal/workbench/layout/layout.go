@@ -78,11 +78,18 @@ func (g *Graph) Check() error {
 	return nil
 }
 
-// Engine lays out one graph at a time, so that abandoned requests do not pile up.
-type Engine struct{ busy chan struct{} }
+// atOnce bounds the layouts that run, so that abandoned ones do not pile up.
+// It is more than one, so that a small graph need not wait for the large one that the person has just left.
+const atOnce = 2
+
+// Engine lays out a few graphs at a time.
+type Engine struct {
+	busy chan struct{}
+	draw func(*Graph) (*Drawing, error)
+}
 
 // NewEngine returns an idle engine.
-func NewEngine() *Engine { return &Engine{make(chan struct{}, 1)} }
+func NewEngine() *Engine { return &Engine{make(chan struct{}, atOnce), draw} }
 
 // Draw lays out a graph that has passed Check. It returns as soon as ctx ends.
 func (e *Engine) Draw(ctx context.Context, g *Graph) (*Drawing, error) {
@@ -102,7 +109,9 @@ func (e *Engine) Draw(ctx context.Context, g *Graph) (*Drawing, error) {
 			<-e.busy
 			done <- err
 		}()
-		drawing, err = draw(g)
+		if err = ctx.Err(); err == nil {
+			drawing, err = e.draw(g)
+		}
 	}()
 	select {
 	case err := <-done:

@@ -5,7 +5,10 @@ import (
 	"errors"
 	"math/rand/v2"
 	"strings"
+	"sync/atomic"
 	"testing"
+	"testing/synctest"
+	"time"
 )
 
 // branchy is shaped like a function: a chain of blocks with short branches, loops, and jumps to its end.
@@ -112,12 +115,44 @@ func TestBadGraphsAreRefused(t *testing.T) {
 	}
 }
 
-func TestAWaitingRequestCanBeCancelled(t *testing.T) {
-	engine := NewEngine()
-	engine.busy <- struct{}{}
-	ctx, cancel := context.WithCancel(t.Context())
-	cancel()
-	if _, err := engine.Draw(ctx, branchy(3, 0)); !errors.Is(err, context.Canceled) {
-		t.Fatal(err)
-	}
+func TestAbandonedLayoutsDoNotPileUp(t *testing.T) {
+	synctest.Test(t, func(t *testing.T) {
+		var begun atomic.Int32
+		engine, finish := NewEngine(), make(chan struct{})
+		engine.draw = func(g *Graph) (*Drawing, error) {
+			if len(g.Boxes) > 0 {
+				begun.Add(1)
+				<-finish
+			}
+			return draw(g)
+		}
+		abandon := func(after time.Duration) {
+			ctx, cancel := context.WithTimeout(t.Context(), after)
+			defer cancel()
+			if _, err := engine.Draw(ctx, branchy(3, 0)); !errors.Is(err, context.DeadlineExceeded) {
+				t.Fatal(err)
+			}
+			synctest.Wait()
+		}
+		for range 20 {
+			abandon(0)
+		}
+		if n := begun.Load(); n != 0 {
+			t.Fatalf("%d layouts began for requests that had ended", n)
+		}
+		abandon(time.Second)
+		if _, err := engine.Draw(t.Context(), &Graph{}); err != nil {
+			t.Fatal(err)
+		}
+		for range 20 {
+			abandon(time.Second)
+		}
+		if n := begun.Load(); n != atOnce {
+			t.Errorf("%d layouts run", n)
+		}
+		close(finish)
+		if _, err := engine.Draw(t.Context(), branchy(3, 0)); err != nil {
+			t.Fatal(err)
+		}
+	})
 }

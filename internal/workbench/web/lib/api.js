@@ -43,6 +43,9 @@ export async function send(method, path, body, signal) {
     throw new ApiError({ code: "unreachable", message: "rea does not answer", remediation: { action: "Start rea ui again, and open the address that it prints." } });
   });
   if (response.ok) return response;
+  if (response.status === 401) {
+    throw new ApiError({ code: "unauthorized", message: "This address lacks the token of the running rea", remediation: { action: "Open the whole address that rea ui printed. The token is new at each start." } });
+  }
   const text = await response.text();
   const reply = response.headers.get("Content-Type")?.includes("json") ? JSON.parse(text) : null;
   throw new ApiError(reply?.error?.message ? reply.error : { code: `http_${response.status}`, message: text.trim() || response.statusText });

@@ -39,6 +39,9 @@ import { token } from "./api.js";
 /** @type {State} */
 export const state = { version: "", cwd: "", target: null, opening: "", open_error: null, cursor: "", evidence: 0, consents: [], chat: { conversation: "", running: false, revision: 0 } };
 
+/** @param {Target | null} target What tells it from any other. */
+export const identityOf = (target) => `${target?.path}\n${target?.sha256}\n${target?.architecture}`;
+
 const bus = new EventTarget();
 
 /**

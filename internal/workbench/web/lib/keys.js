@@ -29,6 +29,9 @@ export function handleKey(event) {
   // AltGr, which some layouts need for a plain character, reads as Ctrl and Alt.
   const chord = (event.ctrlKey || event.metaKey || event.altKey) && !event.getModifierState("AltGraph");
   if (chord || event.defaultPrevented || document.querySelector("dialog[open]")) return;
+  const field = event.target instanceof HTMLElement && event.target.matches("input, textarea, select") && event.target;
+  // Escape leaves a field, once the browser has no search to clear with it.
+  if (field && event.key === "Escape" && !event.isComposing && !field.matches("[type=search]:not(:placeholder-shown)")) return field.blur();
   const taken = { " ": "button, summary,", Enter: "button, summary, a," }[event.key] ?? "";
   if (event.target instanceof Element && event.target.closest(`${taken} input, textarea, select`)) return;
   const pressed = event.key === " " ? "Space" : event.key;

@@ -1,6 +1,8 @@
 // What a view shows while it waits, when it has nothing, and when it fails.
 import { ApiError } from "./api.js";
 import { fill, h } from "./dom.js";
+import { forThePage } from "./remedies.js";
+import { route } from "./router.js";
 import { button, toast } from "./widgets.js";
 
 /** @import { Child } from "./dom.js" */
@@ -20,7 +22,10 @@ export const empty = (title, hint, action) => h("div", { class: "state" }, h("st
 const causeOf = (error) => (error instanceof Error ? error.message : String(error));
 
 /** @param {unknown} error */
-const remedyOf = (error) => (error instanceof ApiError ? error.remedy : "");
+function remedyOf(error) {
+  if (!(error instanceof ApiError)) return "";
+  return route().view === "servers" ? error.remedy : forThePage(error.remedy); // there, tools are called by name
+}
 
 /**
  * Words a failure in one line: its cause, then its remedy.

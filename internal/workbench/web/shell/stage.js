@@ -1,19 +1,17 @@
 // Shows the view that the URL names, and the tabs that lead to the others.
 import { fill, h } from "../lib/dom.js";
-import { state } from "../lib/events.js";
+import { identityOf, state } from "../lib/events.js";
 import { go, href, route } from "../lib/router.js";
 import { failed } from "../lib/states.js";
 import { withoutTarget } from "./open.js";
 
 /** @import { Mounted, View } from "../lib/view.js" */
 
-const identity = () => `${state.target?.path}\n${state.target?.sha256}\n${state.target?.architecture}`;
-
 export class Stage {
   element = h("main");
   tabs = h("nav", { "aria-label": "Views" });
   #views;
-  #target = identity();
+  #target = identityOf(state.target);
   /** @type {{view: View, mounted: Mounted | void, life: AbortController} | null} */
   #shown = null;
 
@@ -45,8 +43,8 @@ export class Stage {
 
   /** Starts afresh if another target has been opened. A view that is not of the target stays as it is. */
   followTarget() {
-    const changed = this.#target !== identity();
-    this.#target = identity();
+    const changed = this.#target !== identityOf(state.target);
+    this.#target = identityOf(state.target);
     if (changed && this.#shown?.view.when) {
       this.#leave();
       go("");
@@ -59,6 +57,8 @@ export class Stage {
     const offered = this.#offered;
     const next = offered.at((offered.findIndex((view) => view === this.#shown?.view) + by) % offered.length);
     if (next) go(next.id);
+    // A field that took the focus would take the next step's key for text.
+    if (document.activeElement?.matches("input, textarea")) this.tabs.querySelectorAll("a").forEach((tab) => tab.ariaCurrent && tab.focus());
   }
 
   #leave() {

@@ -1,7 +1,7 @@
 // The analysis of the open JavaScript application, which its views share.
 import { call } from "../../lib/api.js";
 import { h } from "../../lib/dom.js";
-import { on } from "../../lib/events.js";
+import { identityOf, on } from "../../lib/events.js";
 import { visible } from "../../lib/format.js";
 import { href } from "../../lib/router.js";
 import { load } from "../../lib/states.js";
@@ -55,11 +55,8 @@ export const analyse = async (path, signal) =>
 /** It goes on while the person moves between views. */
 let current = { key: "", analysis: /** @type {Promise<Analysis> | null} */ (null), life: new AbortController() };
 
-/** @param {import("../../lib/events.js").Target | null} target */
-const keyOf = (target) => `${target?.path}\n${target?.sha256}`;
-
 on("target", ({ target }) => {
-  if (current.key === keyOf(target)) return;
+  if (current.key === identityOf(target)) return;
   current.life.abort();
   current.analysis = null;
 });
@@ -72,9 +69,9 @@ on("target", ({ target }) => {
  */
 export function withAnalysis(root, { target, signal }, draw) {
   return load(root, async (signal) => {
-    if (!current.analysis || current.key !== keyOf(target)) {
+    if (!current.analysis || current.key !== identityOf(target)) {
       const life = new AbortController();
-      current = { key: keyOf(target), life, analysis: analyse(target?.path ?? "", life.signal) };
+      current = { key: identityOf(target), life, analysis: analyse(target?.path ?? "", life.signal) };
     }
     const own = current;
     const analysis = await /** @type {Promise<Analysis>} */ (own.analysis).catch((error) => {

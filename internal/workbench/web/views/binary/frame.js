@@ -1,7 +1,7 @@
 // What the binary's views share: the map, the lists, the keys, and keeping up with what others do.
 import { call } from "../../lib/api.js";
 import { fill, h } from "../../lib/dom.js";
-import { on, state } from "../../lib/events.js";
+import { identityOf, on, state } from "../../lib/events.js";
 import { plural, visible } from "../../lib/format.js";
 import { bindKeys } from "../../lib/keys.js";
 import { menu } from "../../lib/menu.js";
@@ -28,6 +28,7 @@ import { markWords } from "./words.js";
 
 /** The target whose cursor the page has already put on main. */
 let begun = "";
+on("target", ({ target }) => begun === identityOf(target) || (begun = ""));
 
 /** Past this wait, what is on show gives way to a sign of loading. */
 const slow = 200;
@@ -54,7 +55,7 @@ export class Frame {
    * @param {Context} context
    */
   constructor(root, { view, params, target, signal }) {
-    const identity = `${target?.path}\n${target?.sha256}`;
+    const identity = identityOf(target);
     const desk = (this.#desk = new Desk(signal));
     this.#route = { view, params };
     this.#sidebar = new Sidebar(desk, identity);
@@ -69,6 +70,8 @@ export class Frame {
     on("connection", ({ resumed }) => resumed && (desk.tellServer(), this.#refresh()), signal);
     on("cursor", ({ address }, by) => by !== "page" && address !== desk.address && desk.follow(address), signal);
     on("target", () => state.target?.sha256 === target?.sha256 && desk.tellServer(), signal);
+    // Of several windows, the one that the person is in has the cursor.
+    addEventListener("focus", () => desk.arrived.then(() => (state.cursor === desk.address ? undefined : desk.tellServer())), { signal });
     this.#bindKeys();
     desk.arrived = load(this.#stage, async (signal) => {
       /** @type {[Overview, Page<Segment>]} */

@@ -141,8 +141,7 @@ export class Sidebar {
 
   /** @param {KeyboardEvent} event */
   async #handleKey(event) {
-    if (event.key === "Escape" && !this.#input.value) this.#input.blur();
-    else if (/^(Arrow|Page)(Up|Down)$/.test(event.key)) this.#list.handleKey(event);
+    if (/^(Arrow|Page)(Up|Down)$/.test(event.key)) this.#list.handleKey(event);
     else if (event.key === "Enter" && !event.isComposing && (await this.#searched) && this.#list.source.length) {
       this.#list.select(Math.max(0, this.#list.selected));
       this.#input.blur();
