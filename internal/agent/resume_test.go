@@ -64,7 +64,7 @@ func TestCitationsOutliveCloseBinary(t *testing.T) {
 	}
 }
 
-func TestRunCarriesOnWithoutRepeatingAStep(t *testing.T) {
+func TestContinueCarriesOnWithoutRepeatingAStep(t *testing.T) {
 	for interrupted, want := range map[string]string{"binary_overview": `"format":"elf"`, "count": "may or may not have run"} {
 		r := newRig(t, counting())
 		calls := modeltest.Reply{Calls: []modeltest.ToolCall{{Name: "count", Arguments: `{"n":1}`}, {Name: interrupted, Arguments: "{}"}, {Name: "count", Arguments: `{"n":3}`}}}
@@ -75,11 +75,18 @@ func TestRunCarriesOnWithoutRepeatingAStep(t *testing.T) {
 				cancel()
 			}
 		}
-		if _, err := Run(ctx, r.options(server, Options{ID: "one", OnEvent: stop}), "Go.", sample(t)); !errors.Is(err, context.Canceled) {
+		open := func(onEvent func(Event)) *Agent {
+			a, err := Open(t.Context(), r.options(server, Options{ID: "one", OnEvent: onEvent}))
+			if err != nil {
+				t.Fatal(err)
+			}
+			return a
+		}
+		if _, err := open(stop).Ask(ctx, "Go.", sample(t)); !errors.Is(err, context.Canceled) {
 			t.Fatalf("it was not interrupted: %v", err)
 		}
 		for range 2 {
-			if answer, err := Run(t.Context(), r.options(server, Options{ID: "one"}), "Go."); err != nil || answer.Text != "Done." {
+			if answer, err := open(nil).Continue(t.Context()); err != nil || answer.Text != "Done." {
 				t.Fatal(answer, err)
 			}
 		}
