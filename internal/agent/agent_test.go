@@ -186,7 +186,5 @@ func TestANullIsNotGivenAndAWrongArgumentIsAnsweredWithTheRight(t *testing.T) {
 		after(t, "missing properties", modeltest.Call("list_strings", `{"most":1}`)),
 		after(t, "the arguments are: ", modeltest.Call("list_strings", `{"limit":0}`)),
 		after(t, "0 is less than 1", modeltest.Say("Done.")))
-	if _, err := Run(t.Context(), r.options(server, Options{}), "Which strings?", sample(t)); err != nil {
-		t.Fatal(err)
-	}
+	r.ask(server, Options{}, sample(t))
 }

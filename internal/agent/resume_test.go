@@ -75,18 +75,11 @@ func TestContinueCarriesOnWithoutRepeatingAStep(t *testing.T) {
 				cancel()
 			}
 		}
-		open := func(onEvent func(Event)) *Agent {
-			a, err := Open(t.Context(), r.options(server, Options{ID: "one", OnEvent: onEvent}))
-			if err != nil {
-				t.Fatal(err)
-			}
-			return a
-		}
-		if _, err := open(stop).Ask(ctx, "Go.", sample(t)); !errors.Is(err, context.Canceled) {
+		if _, err := r.open(server, Options{ID: "one", OnEvent: stop}).Ask(ctx, "Go.", sample(t)); !errors.Is(err, context.Canceled) {
 			t.Fatalf("it was not interrupted: %v", err)
 		}
 		for range 2 {
-			if answer, err := open(nil).Continue(t.Context()); err != nil || answer.Text != "Done." {
+			if answer, err := r.open(server, Options{ID: "one"}).Continue(t.Context()); err != nil || answer.Text != "Done." {
 				t.Fatal(answer, err)
 			}
 		}
