@@ -76,6 +76,7 @@ func newUser(t *testing.T) *user {
 	u.env = []string{
 		"HOME=" + u.home, "REA_HOME=" + u.path("data"), "REA_KEYRING=off", "REA_HOST_TOKEN=" + token,
 		"PATH=" + filepath.Dir(testenv.Rea(t)) + ":" + os.Getenv("PATH"),
+		"GORACE=" + os.Getenv("GORACE"), // says where .ci/race looks for reports
 	}
 	t.Cleanup(func() {
 		if t.Failed() {

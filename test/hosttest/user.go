@@ -36,7 +36,10 @@ type User struct {
 // NewUser returns one with these further variables.
 func NewUser(t *testing.T, env ...string) *User {
 	home := t.TempDir()
-	return &User{t, home, append([]string{"HOME=" + home, "REA_HOME=" + filepath.Join(home, "data"), "REA_KEYRING=off", "PATH=" + os.Getenv("PATH")}, env...), "2025-11-25"}
+	return &User{t, home, append([]string{
+		"HOME=" + home, "REA_HOME=" + filepath.Join(home, "data"), "REA_KEYRING=off", "PATH=" + os.Getenv("PATH"),
+		"GORACE=" + os.Getenv("GORACE"), // says where .ci/race looks for reports
+	}, env...), "2025-11-25"}
 }
 
 // Must ends the test on an error.
