@@ -48,7 +48,7 @@ export function mountIPC(root, context) {
 function stops(findings, otherwise) {
   if (!findings.length) return otherwise;
   const stop = (/** @type {Finding} */ { label, detail, at }) =>
-    sourceLink(at, [h("span", { class: "mono clip" }, visible(label)), h("span", { class: "muted small clip" }, visible([detail, at?.startsWith(label) ? `at ${at.slice(label.length + 1)}` : at].filter(Boolean).join(" · ")))]);
+    sourceLink(at, [h("span", { class: "mono clip" }, visible(label)), h("span", { class: "muted small clip" }, visible([detail, at?.startsWith(`${label}:`) ? `at ${at.slice(label.length + 1)}` : at].filter(Boolean).join(" · ")))]);
   return h("div", { class: "stops" }, findings.slice(0, mostStops).map(stop), findings.length > mostStops && h("span", { class: "muted" }, `and ${findings.length - mostStops} more`));
 }
 
