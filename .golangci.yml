@@ -51,6 +51,7 @@ linters:
           files:
             - "**/internal/**"
             - "!**/internal/cli/**"
+            - "!**/internal/release/**"
             - "!$test"
           deny:
             - { pkg: rea/internal/cli$, desc: only main uses the CLI }

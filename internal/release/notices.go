@@ -45,7 +45,7 @@ func writeNotices(path string) error {
 			return err
 		}
 		if entries = slices.DeleteFunc(entries, func(e os.DirEntry) bool { return e.IsDir() || !isNotice.MatchString(e.Name()) }); len(entries) == 0 {
-			return fmt.Errorf("%s has no licence file in %s", name, folders[name])
+			return fmt.Errorf("%s has no licence file in %s; a release is built with the toolchain from go.dev, and modules that have one", name, folders[name])
 		}
 		for _, entry := range entries {
 			text, err := os.ReadFile(filepath.Join(folders[name], entry.Name()))

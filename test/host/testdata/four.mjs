@@ -51,7 +51,7 @@ const uses = {
 };
 async function listsAll() {
   const { tools } = await client.listTools();
-  assert.deepEqual([...new Set(tools.map((tool) => tool.name.split("__")[0]))].sort(), Object.keys(uses));
+  assert.deepEqual([...new Set(tools.map((tool) => tool.name.split(/__|(?<=^rea)_/)[0]))].sort(), Object.keys(uses));
   for (const { name } of tools) assert.match(name, /^[\w-]{1,64}$/);
 }
 
