@@ -1,6 +1,7 @@
 package commandroom
 
 import (
+	"database/sql"
 	"fmt"
 	"strings"
 	"testing"
@@ -58,5 +59,26 @@ func TestARoutineIsFoundWhateverItsIDs(t *testing.T) {
 	p := all.Patterns[0]
 	if got := fmt.Sprint(p.Steps, p.Count, p.MedianSeconds, week.Patterns[0].Count); got != "[{app.example visit /v2/invoices/*} {app.example click Approve *}] 3 20 2" {
 		t.Error(got)
+	}
+}
+
+func TestOnlyTheNewestRecordsAreMined(t *testing.T) {
+	f := newFixture(t)
+	for i, label := range []string{"a", "b", "a", "b"} {
+		f.add(Activity{Time: f.clock.Add(time.Duration(i)*time.Second - time.Hour), Action: "click", Label: label})
+	}
+	if err := f.write(t.Context(), func(tx *sql.Tx) error {
+		_, err := tx.ExecContext(t.Context(), `WITH RECURSIVE n(i) AS (SELECT 5 UNION ALL SELECT i + 1 FROM n WHERE i < 50000)
+			INSERT INTO activity (`+activityColumns+`) SELECT i, ?, 'app.example', 'click', 'c', '', '' FROM n`, f.clock.UnixMilli())
+		return err
+	}); err != nil {
+		t.Fatal(err)
+	}
+	if p := must(f.Patterns(t.Context(), 0)); p.Records != 50_000 || len(p.Patterns) != 1 || len(p.Notes) > 0 {
+		t.Errorf("at the limit: %+v", p)
+	}
+	f.add(Activity{})
+	if p := must(f.Patterns(t.Context(), 0)); p.Records != 50_001 || len(p.Patterns) > 0 || !strings.Contains(fmt.Sprint(p.Notes), "only the newest 50000") {
+		t.Errorf("past the limit: %+v", p)
 	}
 }

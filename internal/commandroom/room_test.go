@@ -72,6 +72,21 @@ func (f *fixture) titles(filter Filter) (titles []string) {
 
 func (f *fixture) file() []byte { return must(os.ReadFile(must(f.store.Path()))) }
 
+func TestLongTextsOfARecordAreCut(t *testing.T) {
+	for extra, end := range []string{"xxx", "…"} {
+		f := newFixture(t)
+		text := func(start string, size int, end string) string {
+			return start + strings.Repeat("x", size-len(start)-len(end)) + end
+		}
+		const site = "https://app.example/"
+		f.add(Activity{Action: "click", Label: text("", 256+extra, ""), Title: text("", 1024+extra, ""), URL: text(site, 2048+extra, "")})
+		a := must(f.Search(t.Context(), Filter{}, 1)).Activities[0]
+		if diff := cmp.Diff([]string{text("", 256, end), text("", 1024, end), text(site, 2048, end)}, []string{a.Label, a.Title, a.URL}); diff != "" {
+			t.Errorf("%d past the limits: %s", extra, diff)
+		}
+	}
+}
+
 func TestSearchTextIsText(t *testing.T) {
 	f := newFixture(t)
 	const invoice, cats, tokyo, cafe = `Invoice "42" for O'Brien`, "Cats AND dogs, NOT birds", "東京の天気予報", "Café 100% C++ 🎉"

@@ -176,6 +176,26 @@ func TestSelfReferenceEnds(t *testing.T) {
 	holds(t, a.Problems(), "reading stopped")
 }
 
+func TestRepeatedTextCannotOutspendTheFile(t *testing.T) {
+	const uses = 1000
+	text := strings.Repeat("x", 16_000)
+	data := fixture.Read(t, fixture.Assemble(t, ".class public C { .method public static void M() { ldstr \""+text+"\" pop ret } }"))
+	a := open(t, data).Assembly
+	m, whole := method(t, a, "C::M"), 0
+	var last Listing
+	for range uses {
+		if last = a.Disassemble(m); len(last.Instructions) > 0 && strings.Contains(last.Instructions[0], text) {
+			whole++
+		}
+	}
+	// A literal is stored in UTF-16. Names and IL take a little of the budget too.
+	if most := (16<<20 + 256*len(data)) / (2 * len(text)); whole > most || whole < most*99/100 || len(last.Instructions) > 0 {
+		t.Errorf("the text was given %d times, want about %d; the last listing has %d lines", whole, most, len(last.Instructions))
+	}
+	holds(t, a.Problems(), "reading stopped, and the rest is shown as unreadable")
+	holds(t, []string{a.name(m)}, "<unreadable ")
+}
+
 func TestKinds(t *testing.T) {
 	shop := fixture.Read(t, fixture.Shop(t))
 	mixed, compiled := slices.Clone(shop), slices.Clone(shop)

@@ -3,6 +3,7 @@ package host
 import (
 	"bytes"
 	"context"
+	"errors"
 	"fmt"
 	"os"
 	"os/exec"
@@ -85,11 +86,13 @@ func (s *Session) decide(ctx context.Context, l *link, it *item, r *Request) (al
 	if ask == nil {
 		return false, need + ", and there is no way to ask." + remedy
 	}
-	asking, cancel := context.WithTimeout(ctx, consentLimit)
+	asking, cancel := context.WithTimeout(ctx, s.host.patience)
 	defer cancel()
 	defer context.AfterFunc(s.ctx, cancel)()
 	answer, err := ask(asking, question)
-	if err != nil {
+	if err != nil && ctx.Err() == nil && errors.Is(asking.Err(), context.DeadlineExceeded) {
+		return false, fmt.Sprintf("%s, and no answer came within %.0f minutes.%s", need, consentLimit.Minutes(), remedy)
+	} else if err != nil {
 		return false, fmt.Sprintf("%s, and asking failed: %v.%s", need, err, remedy)
 	}
 	if outside != nil { // the answer is about these paths, and says nothing of the tool

@@ -76,6 +76,8 @@ type Host struct {
 	memory  policy.Memory
 	audit   audit.Log
 	vault   vault
+	// patience is how long a question of consent waits.
+	patience time.Duration
 
 	// hidden are the paths that hold secrets, and confinable says whether a process can be kept from them.
 	hidden     []string
@@ -98,7 +100,7 @@ func Open(o Options) (_ *Host, err error) {
 	if slices.Contains(filepath.SplitList(os.Getenv(chainVariable)), o.Config.Path) {
 		return nil, fmt.Errorf("%s lists a server that is a host of that same file; remove that entry", o.Config.Path)
 	}
-	h := &Host{options: o, pool: pool.New(o.Config.MaxConnections), memory: policy.Memory{Store: new(store.Store)}}
+	h := &Host{options: o, pool: pool.New(o.Config.MaxConnections), memory: policy.Memory{Store: new(store.Store)}, patience: consentLimit}
 	if o.Rea == "" {
 		if h.options.Rea, err = os.Executable(); err != nil {
 			return nil, err

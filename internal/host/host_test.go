@@ -52,6 +52,19 @@ func TestSilentServersDelayOnlyTheFirstListAndByUnderFiveSeconds(t *testing.T) {
 	})
 }
 
+func TestAQuestionWithoutAnAnswerRefusesTheCall(t *testing.T) {
+	h := open(t, "", Extension{Name: "notes", Sensitive: []string{"burn"}, New: func(*Session) *mcp.Server { return echoing("burn") }})
+	h.patience /= 60_000
+	s := h.NewSession(Client{Consent: func(ctx context.Context, _ Question) (Answer, error) {
+		<-ctx.Done()
+		return Answer{}, ctx.Err()
+	}})
+	defer s.Close()
+	if result, err := s.Call(t.Context(), "burn", nil); err != nil || !strings.Contains(string(result.JSON), "no answer came within 10 minutes") {
+		t.Errorf("%s, %v", result.JSON, err)
+	}
+}
+
 func TestAnEmbedderAddsToolsAndAsksInItsOwnWay(t *testing.T) {
 	h := open(t, "", Extension{Name: "notes", New: func(*Session) *mcp.Server {
 		server := mcp.NewServer(&mcp.Implementation{Name: "notes"}, nil)

@@ -74,14 +74,20 @@ type assembler struct {
 
 // readReply reads server-sent events, or one JSON value, whatever the Content-Type says.
 func readReply(body io.Reader, onText, onThought func(string)) (*Reply, error) {
+	return readWithin(maxStreamBytes, body, onText, onThought)
+}
+
+func readWithin(limit int64, body io.Reader, onText, onThought func(string)) (*Reply, error) {
 	a := &assembler{onText: onText, onThought: onThought}
-	limited := &io.LimitedReader{R: body, N: maxStreamBytes}
+	limited := &io.LimitedReader{R: body, N: limit}
 	in := bufio.NewReader(limited)
 	first, _, err := in.ReadRune()
 	for err == nil && strings.ContainsRune("\ufeff \t\r\n", first) {
 		first, _, err = in.ReadRune()
 	}
-	if err != nil {
+	if err != nil && limited.N == 0 {
+		return nil, &statusError{status: tooLong}
+	} else if err != nil {
 		return nil, &statusError{status: hungUp}
 	}
 	_ = in.UnreadRune() // one was just read

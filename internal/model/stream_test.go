@@ -95,6 +95,15 @@ func TestAnEndlessReplyIsCut(t *testing.T) {
 	}
 }
 
+func TestAStreamPastItsLimitIsNoHangUp(t *testing.T) {
+	for _, padding := range []string{"\n", " ", ": keep-alive\n", events(`"reasoning":"hm"`)} {
+		_, err := readWithin(64<<10, endless(padding), func(string) {}, func(string) {})
+		if refused, ok := errors.AsType[*statusError](err); !ok || refused.status != tooLong || refused.attempts() != 1 {
+			t.Errorf("%q without end: %#v", padding, err)
+		}
+	}
+}
+
 func FuzzReply(f *testing.F) {
 	for _, c := range streams() {
 		f.Add(c.body)

@@ -94,7 +94,7 @@ type search struct {
 func (s *search) look(ctx context.Context, c *client) error {
 	candidates, err := c.executions(ctx, s.workflowID, s.after, maxCandidates+1)
 	s.pending, s.crowded = false, len(candidates) > maxCandidates
-	for _, candidate := range slices.Backward(candidates) {
+	for _, candidate := range slices.Backward(candidates[:min(len(candidates), maxCandidates)]) {
 		// A retry, or a run in the editor, copies the request of the execution that it repeats.
 		if _, known := s.others[candidate.ID]; known || candidate.RetryOf != "" || candidate.Mode != "webhook" && candidate.Mode != "" {
 			continue

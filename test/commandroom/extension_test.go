@@ -172,6 +172,20 @@ func TestTheQueueOutlastsRea(t *testing.T) {
 	}
 }
 
+func TestAFullQueueCountsWhatItDrops(t *testing.T) {
+	b := newBrowser(t)
+	kept := rig.Eval[[]string](b.Page, `async () => {
+		const queue = await import("./queue.js"), time = new Date().toISOString();
+		await chrome.storage.local.set(Object.fromEntries(Array.from({length: 19999}, (_, i) => ["queue1 " + time + " - " + i, 0])));
+		for (const label of ["last", "past"]) await queue.add({time, action: "click", label, title: "", url: "https://app.example/"});
+		return Object.values(await chrome.storage.local.get((await queue.keys()).slice(19999))).map((record) => record.label);
+	}`)
+	if len(kept) != 1 || kept[0] != "last" {
+		t.Errorf("it kept %q", kept)
+	}
+	b.See("#queued", "20000 records waiting; 1 record could not be kept")
+}
+
 // A headless browser cannot show its question about a site, so access is given and taken on its page of extensions.
 func TestASiteOnTheWebNeedsTheBrowsersLeaveToo(t *testing.T) {
 	const site = "http://shop.test"

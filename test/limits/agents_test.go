@@ -46,6 +46,20 @@ func standIn(t *testing.T, handler http.HandlerFunc) string {
 	return server.URL
 }
 
+func TestRunsAtOnce(t *testing.T) {
+	t.Setenv("REA_MODEL", "m")
+	t.Setenv("REA_MODEL_URL", standIn(t, func(_ http.ResponseWriter, r *http.Request) {
+		_, _ = io.Copy(io.Discard, r.Body)
+		<-r.Context().Done()
+	})+"/v1")
+	l := listen(t, "host", "--http", "--allow", "rea_run_pod", "--config", file(t, "host.json", "{}")).session()
+	start := fmt.Sprintf(`{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"name":"rea_run_pod","arguments":{"podId":%q,"inputs":{"a":"x"},"async":true}}}`, file(t, "pod.yaml", podOf(1)))
+	for range 16 {
+		l.post(200, start).says("running").lacks("resource_constraint")
+	}
+	l.post(200, start).says("resource_constraint", "already has 16 runs going")
+}
+
 func TestN8NAnswers(t *testing.T) {
 	list := func(handler http.HandlerFunc) output {
 		t.Helper()

@@ -25,14 +25,14 @@ func declaredTests(t *testing.T, dir string) (names []string) {
 	return names
 }
 
-// The last cell of each row of the page names tests, as `TestHere` or `folder.TestThere`, or is "none".
+// The last cell of each row of the page names tests, as `TestHere` or `folder.TestThere`.
 func TestEveryRowNamesItsTest(t *testing.T) {
 	page, err := os.ReadFile(filepath.Join(testenv.Root(), "docs", "limits.md"))
 	check(t, err)
 	for line := range strings.Lines(string(page)) {
 		cells := strings.Split(strings.Trim(line, "| \n"), " | ")
 		last := cells[len(cells)-1]
-		if !strings.HasPrefix(line, "| ") || last == "Test" || last == "none" {
+		if !strings.HasPrefix(line, "| ") || last == "Test" {
 			continue
 		}
 		for cited := range strings.SplitSeq(last, ", ") {

@@ -95,20 +95,32 @@ func TestHostedArguments(t *testing.T) {
 	l.post(200, callOf(2, `{"a":`+nested("[", "", "]", 101)+"}")).says("over 100 deep")
 }
 
-func TestCallsInFlight(t *testing.T) {
-	cmd := command(t, caps, "host", "--config", upstream(t, func(_ http.ResponseWriter, r *http.Request, method string) string {
-		if method == "tools/call" {
-			<-r.Context().Done()
-		}
-		return ""
-	}))
+// hosted starts a host on standard input and output, which ends with the test.
+func hosted(t *testing.T, config string) (io.Writer, *bufio.Scanner) {
+	cmd := command(t, caps, "host", "--config", config)
 	in, err := cmd.StdinPipe()
 	check(t, err)
 	out, err := cmd.StdoutPipe()
 	check(t, err)
 	check(t, cmd.Start())
 	t.Cleanup(func() { _ = cmd.Wait() }) // the test's context has killed it
-	replies := bufio.NewScanner(out)
+	return in, bufio.NewScanner(out)
+}
+
+// nextReply passes over the host's own requests and notifications.
+func nextReply(t *testing.T, replies *bufio.Scanner) output {
+	for replies.Scan() && rpc.Get(replies.Bytes(), "method") != nil {
+	}
+	return said(t, replies.Text())
+}
+
+func TestCallsInFlight(t *testing.T) {
+	in, replies := hosted(t, upstream(t, func(_ http.ResponseWriter, r *http.Request, method string) string {
+		if method == "tools/call" {
+			<-r.Context().Done()
+		}
+		return ""
+	}))
 	_, _ = io.WriteString(in, initialize)
 	replies.Scan()
 	go func() {
@@ -116,9 +128,55 @@ func TestCallsInFlight(t *testing.T) {
 			_, _ = io.WriteString(in, callOf(1+id, "{}"))
 		}
 	}()
-	for replies.Scan() && rpc.Get(replies.Bytes(), "id") == nil {
+	nextReply(t, replies).says("Over 1024 requests are in flight")
+}
+
+func TestOpenQuestions(t *testing.T) {
+	const question = `data: {"jsonrpc":"2.0","id":%d,"method":"elicitation/create","params":{"message":"Well?","requestedSchema":{"type":"object","properties":{}}}}` + "\n\n"
+	oneMore := make(chan struct{})
+	in, replies := hosted(t, upstream(t, func(w http.ResponseWriter, r *http.Request, method string) string {
+		if method != "tools/call" {
+			return ""
+		}
+		w.Header().Set("Content-Type", "text/event-stream")
+		for id := range 65 {
+			if id == 64 {
+				select {
+				case <-oneMore:
+				case <-r.Context().Done():
+				}
+			}
+			fmt.Fprintf(w, question, id)
+			_ = http.NewResponseController(w).Flush()
+		}
+		<-r.Context().Done()
+		return ""
+	}))
+	_, _ = io.WriteString(in, strings.NewReplacer("2025-03-26", "2025-11-25", `"capabilities":{}`, `"capabilities":{"elicitation":{}}`).Replace(initialize))
+	nextReply(t, replies)
+	_, _ = io.WriteString(in, callOf(1, "{}"))
+	for asked := 0; asked < 64; {
+		if !replies.Scan() || rpc.Get(replies.Bytes(), "method") == nil {
+			t.Fatalf("after %d questions: %s", asked, replies.Text())
+		} else if rpc.Text(replies.Bytes(), "method") == "elicitation/create" {
+			asked++
+		}
 	}
-	said(t, replies.Text()).says("Over 1024 requests are in flight")
+	close(oneMore)
+	nextReply(t, replies).says("over 64 requests without waiting for an answer")
+}
+
+func TestCallsThatWaitForInput(t *testing.T) {
+	in, replies := hosted(t, file(t, "host.json", "{}"))
+	call := func(id int) output {
+		fmt.Fprintf(in, `{"jsonrpc":"2.0","id":%d,"method":"tools/call","params":{"name":"rea_run_pod","arguments":{"podId":"p"},"_meta":{`+
+			`"%[2]sprotocolVersion":%[3]q,"%[2]sclientCapabilities":{"elicitation":{}},"%[2]sclientInfo":{"name":"test","version":"1"}}}}`+"\n", id, rpc.MetaPrefix, rpc.StatelessVersion)
+		return nextReply(t, replies)
+	}
+	for id := 0; id < 256 && !t.Failed(); id++ {
+		call(id).says("input_required")
+	}
+	call(256).says("Over 256 calls wait for input")
 }
 
 func TestAuditFileSize(t *testing.T) {

@@ -82,12 +82,12 @@ func (t *tab) readMaps(ctx context.Context, scripts []Script, maps map[string]st
 	if err != nil {
 		return err
 	}
-	room := maxScriptsBytes
+	room := t.most.all
 	for _, script := range scripts {
 		if _, done := maps[script.mapKey()]; done || script.mapURL == "" || !script.read {
 			continue
 		}
-		text, err := t.readMap(ctx, script, string(page.URL), fetch, min(room, maxMapBytes))
+		text, err := t.readMap(ctx, script, string(page.URL), fetch, min(room, t.most.sourceMap))
 		if err != nil && (ctx.Err() != nil || t.Err() != nil) {
 			return err
 		} else if err != nil {
@@ -101,6 +101,9 @@ func (t *tab) readMaps(ctx context.Context, scripts []Script, maps map[string]st
 func (t *tab) readMap(ctx context.Context, script Script, page string, fetch bool, limit int) (string, error) {
 	if strings.HasPrefix(script.mapURL, "data:") {
 		found, err := sourcemap.Locate("", script.mapURL)
+		if len(found.Inline) > limit {
+			return "", fmt.Errorf("over %d bytes", limit)
+		}
 		return string(found.Inline), err
 	}
 	base, err := url.Parse(page)

@@ -39,6 +39,7 @@ type recorder struct {
 	shapes bool
 	// driving is set in a scenario: dialogs are answered, and new workers are held until they are watched.
 	driving bool
+	most    codeLimits
 
 	mu       sync.Mutex
 	step     string
@@ -81,6 +82,7 @@ func newRecorder(filter origins) *recorder {
 	return &recorder{
 		filter: filter, secrets: new(redact.Redactor), loading: map[cdp.FrameID]devtools.Session{}, requests: map[network.RequestID]*request{},
 		sockets: map[network.RequestID]Text{}, contexts: map[contextKey]scriptContext{}, hosts: map[string]bool{},
+		most: codeLimits{maxScriptBytes, maxMapBytes, maxScriptsBytes},
 	}
 }
 

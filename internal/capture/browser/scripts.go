@@ -17,6 +17,9 @@ const (
 	maxScriptsBytes = 128 << 20 // of all together
 )
 
+// codeLimits bounds the bytes of one script, of one source map, and of all of either kind.
+type codeLimits struct{ script, sourceMap, all int }
+
 // Script is a script that a page has loaded or made.
 type Script struct {
 	// URL is the document's for an inline script, and empty for one made by eval.
@@ -75,8 +78,8 @@ func (t *tab) readScripts(ctx context.Context) (scripts []Script, err error) {
 		if strings.HasPrefix(p.SourceMapURL, "data:") {
 			script.SourceMap = "inline"
 		}
-		if p.Length > maxScriptBytes || total+int(p.Length) > maxScriptsBytes {
-			t.gap(FacetScripts, "the text of %s is left out: a script may have %d bytes, and all together %d", script.URL, maxScriptBytes, maxScriptsBytes)
+		if int(p.Length) > t.most.script || total+int(p.Length) > t.most.all {
+			t.gap(FacetScripts, "the text of %s is left out: a script may have %d bytes, and all together %d", script.URL, t.most.script, t.most.all)
 		} else if source, err := devtools.Call(ctx, p.session, debugger.GetScriptSource, debugger.GetScriptSourceParams{ScriptID: p.ScriptID}); err == nil {
 			script.text, script.read, total = source.ScriptSource, true, total+len(source.ScriptSource)
 		} else if ctx.Err() != nil || t.Err() != nil {

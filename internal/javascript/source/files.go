@@ -76,7 +76,7 @@ func Walk(ctx context.Context, fsys fs.FS) (*Tree, error) {
 			return fs.SkipDir
 		case entry.Type()&fs.ModeSymlink != 0 && path.Base(path.Dir(name)) != ".bin":
 			t.addLink(name)
-		case len(t.Files) >= MaxFiles:
+		case entry.Type().IsRegular() && len(t.Files) >= MaxFiles:
 			return &LimitError{"files", MaxFiles}
 		case entry.Type().IsRegular():
 			if info, err := entry.Info(); err == nil {
