@@ -12,6 +12,7 @@ import (
 	"strings"
 	"testing"
 
+	"rea/internal/bridge"
 	"rea/internal/testenv"
 )
 
@@ -37,6 +38,10 @@ func TestVariables(t *testing.T) {
 			o[string(match[1])] = terms{}
 		}
 	}, "internal", "streamhttp")
+	for _, setting := range bridge.Settings() {
+		delete(o, setting.Name) // REA_COMMAND looks like a whole name
+		o[bridge.EnvPrefix+setting.Name] = terms{}
+	}
 	hold(t, "variables", o)
 }
 
