@@ -72,6 +72,8 @@ func (c *hostConsole) listWorkflows([]string) error {
 	all, err := hostedResource[n8n.Workflows](c, n8n.WorkflowsURI)
 	if err != nil {
 		return err
+	} else if all.Unavailable != nil {
+		return all.Unavailable
 	}
 	return c.showValue(all, func() {
 		if c.table("", rowsOf(all.Workflows, workflowRow)); len(all.Workflows) == 0 {

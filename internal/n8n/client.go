@@ -45,13 +45,17 @@ type client struct {
 	blind bool
 }
 
+func noInstance() *tool.Error {
+	return tool.Errorf(tool.ConfigurationInvalid, "Set REA_N8N_URL to its address, such as http://localhost:5678, and REA_N8N_KEY to an API key.", "no n8n instance is configured")
+}
+
 // connect reads the settings afresh, so that a secret set since the last call is found.
 func connect() (*client, error) {
 	base, err := baseURL("REA_N8N_URL")
 	if err != nil {
 		return nil, err
 	} else if base == "" {
-		return nil, tool.Errorf(tool.ConfigurationInvalid, "Set REA_N8N_URL to its address, such as http://localhost:5678, and REA_N8N_KEY to an API key.", "no n8n instance is configured")
+		return nil, noInstance()
 	}
 	base = strings.TrimSuffix(base, "/api/v1")
 	webhooks, err := baseURL("REA_N8N_WEBHOOK_URL")

@@ -30,10 +30,18 @@ func Extension() host.Extension {
 			Name: StatusTool, ReadOnly: true, OpenWorld: true,
 			Description: "Read the status and output of an n8n execution, by its executionId or by a trigger's requestId. With workflowId alone, list that workflow's latest executions.",
 		}, connected((*client).status))
-		offer.Resource(server, WorkflowsURI, "workflows", "Every n8n workflow, with its webhooks and whether it can be triggered.", connected((*client).workflows))
+		offer.Resource(server, WorkflowsURI, "workflows", "Every n8n workflow, with its webhooks and whether it can be triggered.", listWorkflows)
 		offer.Resource(server, WorkflowsURI+"/{id}", "workflow", "One n8n workflow: its nodes, webhooks and latest executions.", connected((*client).detail))
 		return server
 	}}
+}
+
+// listWorkflows does not fail where n8n is not used, since some clients read every resource that is listed.
+func listWorkflows(ctx context.Context, _ string) (Workflows, error) {
+	if base, err := baseURL("REA_N8N_URL"); err == nil && base == "" {
+		return Workflows{Unavailable: noInstance()}, nil
+	}
+	return connected((*client).workflows)(ctx, "")
 }
 
 func connected[In, Out any](work func(*client, context.Context, In) (Out, error)) func(context.Context, In) (Out, error) {

@@ -38,7 +38,9 @@ type Webhook struct {
 
 // Workflows is the resource rea://workflows.
 type Workflows struct {
-	Workflows []Workflow `json:"workflows"`
+	Workflows []Workflow `json:"workflows,omitzero"`
+	// Unavailable stands in place of the list when no instance is configured.
+	Unavailable *tool.Error `json:"unavailable,omitzero"`
 }
 
 // Detail is the resource rea://workflows/{id}.
@@ -144,6 +146,7 @@ func (w *storedWorkflow) summary() Workflow {
 }
 
 func (c *client) workflows(ctx context.Context, _ string) (all Workflows, err error) {
+	all.Workflows = []Workflow{}
 	seen := map[id]bool{} // pages go by offset, so an edit meanwhile can show one twice
 	err = each(ctx, c, "/workflows", url.Values{"limit": {"100"}}, func(w storedWorkflow) bool {
 		if !seen[w.ID] {

@@ -1,5 +1,5 @@
 // The workflows of an n8n instance, and their executions.
-import { ApiError, invoke } from "../lib/api.js";
+import { invoke } from "../lib/api.js";
 import { h } from "../lib/dom.js";
 import { visible } from "../lib/format.js";
 import { VirtualList } from "../lib/list.js";
@@ -22,14 +22,9 @@ import { choice, clipped, form, lines, parseObject, resource, searchField, statu
  */
 export function mountWorkflows(root, { params, signal }) {
   load(root, async (signal) => {
-    /** @type {Workflow[]} */
-    let workflows;
-    try {
-      ({ workflows } = await resource("rea://workflows", signal));
-    } catch (error) {
-      if (error instanceof ApiError && error.code === "configuration_invalid") return empty(error.message.replace(/^no /, "No "), `${error.remedy} Then start rea ui again.`);
-      throw error;
-    }
+    /** @type {{workflows: Workflow[], unavailable?: {remediation: {action: string}}}} */
+    const { workflows, unavailable } = await resource("rea://workflows", signal);
+    if (unavailable) return empty("No n8n instance is configured", `${unavailable.remediation.action} Then start rea ui again.`);
     if (!workflows.length) return empty("n8n has no workflows", "Make one there that starts with a Webhook node, and activate it.");
     const detail = h("div", { class: "pane" });
     /** @param {Workflow} workflow */
