@@ -208,7 +208,5 @@ func TestDump(t *testing.T) {
 	if _, err := New(p, nil).Trace(t.Context(), entryOf(t, p, "digits"), Trace{Dump: &out, After: "stack"}); err != nil {
 		t.Fatal(err)
 	}
-	if wantAll(t, out.String(), "after stack:", "DivS.4"); !slices.Contains(Passes(), "stack") {
-		t.Errorf("the passes are %v", Passes())
-	}
+	wantAll(t, out.String(), "after stack:", "DivS.4")
 }

@@ -52,14 +52,6 @@ func passes() []pass {
 	}
 }
 
-// Passes returns the names of the passes, in order.
-func Passes() (names []string) {
-	for _, p := range passes() {
-		names = append(names, p.name)
-	}
-	return names
-}
-
 // job is the decompilation of one function.
 type job struct {
 	*Decompiler

@@ -46,7 +46,8 @@ type origin struct {
 }
 
 type tracer struct {
-	origins  []origin
+	index    []int32  // by ID, into origins
+	origins  []origin // the first is none
 	carriers []*ssa.Value
 	extents  map[*ssa.Value]*Extent
 }
@@ -57,10 +58,11 @@ var tracers = sync.Pool{New: func() any { return new(tracer) }}
 func Extents(f *ssa.Func, live []*ssa.Value, isRoot func(*ssa.Value) bool) map[*ssa.Value]*Extent {
 	t := tracers.Get().(*tracer)
 	defer tracers.Put(t)
-	t.origins, t.extents = arena.Zeroed(t.origins, f.NumValues()), map[*ssa.Value]*Extent{}
+	t.extents = map[*ssa.Value]*Extent{}
 	if !slices.ContainsFunc(live, isRoot) {
 		return t.extents
 	}
+	t.index, t.origins = arena.Zeroed(t.index, f.NumValues()), append(t.origins[:0], origin{})
 	// Only roots, sums and merges have an origin.
 	t.carriers = t.carriers[:0]
 	for _, v := range live {
@@ -72,30 +74,47 @@ func Extents(f *ssa.Func, live []*ssa.Value, isRoot func(*ssa.Value) bool) map[*
 		again = false
 		f.Spend(len(t.carriers))
 		for _, v := range t.carriers {
-			o := origin{root: v}
-			if len(v.Args) > 0 {
-				o = t.derive(v)
-			}
-			if old := t.origins[v.ID]; o.root != nil && (old.root == nil || o.varies && !old.varies) {
-				t.origins[v.ID], again = o, true
-			}
+			again = t.update(v) || again
 		}
 	}
 	for _, v := range live {
 		for i, a := range v.Args {
-			if o := t.origins[a.ID]; o.root != nil {
+			if o := t.origin(a); o.root != nil {
 				t.use(v, i, o)
 			}
 		}
 	}
 	for _, b := range f.Blocks {
 		for _, v := range b.Controls {
-			if o := t.origins[v.ID]; o.root != nil {
+			if o := t.origin(v); o.root != nil {
 				t.of(o.root).escape()
 			}
 		}
 	}
 	return t.extents
+}
+
+func (t *tracer) origin(v *ssa.Value) origin { return t.origins[t.index[v.ID]] }
+
+// update reports whether v has got an origin, or is now known to vary.
+func (t *tracer) update(v *ssa.Value) bool {
+	at := t.index[v.ID]
+	if t.origins[at].varies {
+		return false
+	}
+	o := origin{root: v}
+	if len(v.Args) > 0 {
+		o = t.derive(v)
+	}
+	switch {
+	case o.root == nil || at != 0 && !o.varies:
+		return false
+	case at == 0:
+		t.index[v.ID], t.origins = int32(len(t.origins)), append(t.origins, o)
+	default:
+		t.origins[at] = o
+	}
+	return true
 }
 
 func (e *Extent) escape() { e.Open, e.Used = true, true }
@@ -114,7 +133,7 @@ func (t *tracer) of(root *ssa.Value) *Extent {
 func (t *tracer) derive(v *ssa.Value) origin {
 	switch v.Op {
 	case ir.Add, ir.Or, ir.And, ir.Sub:
-		x, y := t.origins[v.Args[0].ID], t.origins[v.Args[1].ID]
+		x, y := t.origin(v.Args[0]), t.origin(v.Args[1])
 		switch {
 		case v.Op == ir.Sub && y.root != nil:
 			return origin{}
@@ -128,7 +147,7 @@ func (t *tracer) derive(v *ssa.Value) origin {
 	case ssa.Phi, ir.Select:
 		var first origin
 		for _, a := range v.Args {
-			if o := t.origins[a.ID]; first.root == nil {
+			if o := t.origin(a); first.root == nil {
 				first = o
 			} else if o.root != nil && o != first {
 				first.varies = true
@@ -158,20 +177,20 @@ func (t *tracer) use(v *ssa.Value, i int, o origin) {
 		}
 	case op == ir.Call && i > 0:
 		e.pass(v, i-1, o)
-	case ssa.IsComparison(op), op == ir.Sub && t.origins[v.ID].root == nil:
-		t.meet(o, t.origins[v.Args[1-i].ID])
+	case ssa.IsComparison(op), op == ir.Sub && t.origin(v).root == nil:
+		t.meet(o, t.origin(v.Args[1-i]))
 	case op == ssa.Phi || op == ir.Select:
-		t.meet(o, t.origins[v.ID])
-		if from, step := v.Args[i].Offset(); from == v || t.origins[v.ID].root == o.root && o.varies && step != 0 {
+		t.meet(o, t.origin(v))
+		if from, step := v.Args[i].Offset(); from == v || t.origin(v).root == o.root && o.varies && step != 0 {
 			e.step(step)
 		}
 	case op == ir.Add || op == ir.Sub:
 		if index := v.Args[1-i]; index.Op != ir.Const {
 			e.index(index, op == ir.Sub)
-			if x := index.Core(); x.Op == ir.Load && x.Size == 4 && t.origins[x.Args[0].ID].root == o.root {
+			if x := index.Core(); x.Op == ir.Load && x.Size == 4 && t.origin(x.Args[0]).root == o.root {
 				e.Relative = true
 			}
-			t.meet(o, t.origins[v.ID])
+			t.meet(o, t.origin(v))
 		}
 	case op == ir.Or || op == ir.And:
 		e.Open = true

@@ -34,8 +34,8 @@ type Types struct {
 	Input
 	// Structs has the structs that have been recovered so far.
 	Structs []*ctype.Type
-	classes []class
-	loose   arena.Of[class]
+	classes []*class // by ID; most values are dead, and have none
+	store   arena.Of[class]
 	objects map[*frame.Object]*shape
 	globals map[uint64]*shape
 	// recovered has the structs that were made up; measured has the addresses that others are compared with.
@@ -52,11 +52,12 @@ func (t *Types) Release() { spare.Put(t) }
 // Infer weighs the evidence in a function.
 func Infer(in Input) *Types {
 	t := spare.Get().(*Types)
-	*t = Types{Input: in, classes: arena.Zeroed(t.classes, in.Func.NumValues()), loose: t.loose, objects: map[*frame.Object]*shape{}, globals: map[uint64]*shape{}}
-	t.loose.Reset()
+	*t = Types{Input: in, classes: arena.Zeroed(t.classes, in.Func.NumValues()), store: t.store, objects: map[*frame.Object]*shape{}, globals: map[uint64]*shape{}}
+	t.store.Reset()
 	t.recovered, t.measured = map[*ctype.Type]bool{}, map[*ssa.Value]bool{}
 	in.Func.Spend(4 * len(in.Live))
 	for _, v := range in.Live {
+		t.classes[v.ID] = t.store.New()
 		t.classes[v.ID].size = v.Size
 		if decl := in.Declared[v]; decl != nil {
 			t.declare(v, decl)
@@ -88,9 +89,12 @@ func Infer(in Input) *Types {
 // class returns the class of v. Numbers, which are shared, each time get a class of their own.
 func (t *Types) class(v *ssa.Value) *class {
 	if v.Op == ir.Const || v.Op == ir.Undef || int(v.ID) >= len(t.classes) {
-		c := t.loose.New()
+		c := t.store.New()
 		c.size = v.Size
 		return c
+	}
+	if t.classes[v.ID] == nil {
+		t.classes[v.ID] = t.store.New()
 	}
 	return t.classes[v.ID].find()
 }

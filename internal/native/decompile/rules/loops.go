@@ -333,8 +333,10 @@ func (m *Maker) SinkLoads() {
 			}
 		}
 	}
-	m.Refresh()
-	m.Sweep()
+	if !m.Fresh {
+		m.Refresh()
+		m.Sweep()
+	}
 }
 
 // sharedAddress returns an address, in terms of the block's phis, that each input of phi was just loaded from.

@@ -26,7 +26,7 @@ func (f *Func) Check() error {
 		if err := v.checkSizes(); err != nil {
 			return err
 		}
-		if _, placed := position[v]; v.replacement != nil || v.Block != nil && !placed {
+		if _, placed := position[v]; v.replaced || v.Block != nil && !placed {
 			return fmt.Errorf("%v is used but was removed", v)
 		}
 	}

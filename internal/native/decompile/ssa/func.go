@@ -95,12 +95,19 @@ func (f *Func) allocate(op ir.Op, size uint8, imm uint64, args []*Value) *Value 
 	v := f.valueStore.New()
 	v.Op, v.Size, v.Imm, v.ID, v.Addr = op, size, imm, f.values, f.At
 	if len(args) > 0 {
-		v.Args = f.Lists.Make(len(args))
+		v.Args = f.roomForArgs(v, len(args))
 		copy(v.Args, args)
 	}
 	v.Zero = ^ir.Mask(size)
 	f.values++
 	return v
+}
+
+func (f *Func) roomForArgs(v *Value, n int) []*Value {
+	if n <= len(v.fewArgs) {
+		return v.fewArgs[:n:n]
+	}
+	return f.Lists.Make(n)
 }
 
 // NewEffect returns a value of b that the caller puts among its Effects.
@@ -120,7 +127,7 @@ func (f *Func) Append(b *Block, op ir.Op, size uint8, imm uint64, args ...*Value
 // NewPhi adds a phi to b. The caller appends its arguments.
 func (f *Func) NewPhi(b *Block, size uint8) *Value {
 	v := f.NewEffect(b, Phi, size, 0)
-	v.Args, b.Phis = f.Lists.Make(max(2, len(b.Preds)))[:0], f.Lists.Append(b.Phis, v)
+	v.Args, b.Phis = f.roomForArgs(v, max(2, len(b.Preds)))[:0], f.Lists.Append(b.Phis, v)
 	return v
 }
 
@@ -190,7 +197,7 @@ func (f *Func) Rewrite(rebuild func(v *Value, args []*Value) *Value) {
 	f.stamp++
 	update := func(uses []*Value) {
 		for i, v := range uses {
-			if v.replacement != nil || v.Block == nil && len(v.Args) > 0 {
+			if v.replaced || v.Block == nil && len(v.Args) > 0 {
 				if w := f.rewrite(v, rebuild); w != v {
 					uses[i] = w
 				}
@@ -199,7 +206,7 @@ func (f *Func) Rewrite(rebuild func(v *Value, args []*Value) *Value) {
 	}
 	for _, b := range f.Blocks {
 		for _, list := range [...]*[]*Value{&b.Phis, &b.Effects} {
-			keep(list, func(v *Value) bool { return v.replacement == nil })
+			keep(list, func(v *Value) bool { return !v.replaced })
 			for _, v := range *list {
 				update(v.Args)
 			}

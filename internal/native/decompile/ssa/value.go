@@ -29,19 +29,21 @@ const (
 
 // Value is one operation and its result.
 type Value struct {
-	// What every walk reads comes first, to share a cache line.
+	// A value fills two cache lines, and what every walk reads is in the first.
 	Op   ir.Op
 	Size uint8
 	// Simple is set once the rules have found nothing to change in it.
-	Simple      bool
-	ID          int32
-	Args        []*Value
-	Block       *Block // nil when it floats
-	replacement *Value
-	stamp       uint32
-	Home        Home
+	Simple   bool
+	replaced bool
+	ID       int32
+	stamp    uint32
+	Args     []*Value
+	fewArgs  [2]*Value // holds Args when they fit
+	Block    *Block    // nil when it floats
 
-	Imm uint64
+	replacement *Value
+	Home        Home
+	Imm         uint64
 	// Zero has the bits that are known to be 0, including all above Size.
 	Zero      uint64
 	Addr      uint64 // of the instruction that it came from
@@ -86,11 +88,13 @@ func (v *Value) NonNegative() bool { return v.Zero&v.SignBit() != 0 }
 func (v *Value) IsFixed() bool { return v.Op == ir.Const || v.Op == ir.Addr || v.Op == Frame }
 
 // ReplaceWith makes the next Rewrite put w wherever v, a phi or an effect, is used, and drop v from its block.
-func (v *Value) ReplaceWith(w *Value) { v.replacement, v.Block.owner.Fresh = w, false }
+func (v *Value) ReplaceWith(w *Value) {
+	v.replacement, v.replaced, v.Block.owner.Fresh = w, true, false
+}
 
 // Current follows replacements.
 func (v *Value) Current() *Value {
-	for v.replacement != nil {
+	for v.replaced {
 		v = v.replacement
 	}
 	return v
