@@ -1,6 +1,7 @@
 // Decompile measures the decompiler on real programs: how many functions of
-// zlib and SQLite compile, whether all of git decompiles, the time that
-// SQLite takes beside objdump -d, and what ten times the input costs.
+// zlib and SQLite compile, whether all of git decompiles, how many prototypes
+// match their headers, the time that SQLite takes beside objdump -d, and what
+// ten times the input costs.
 //
 //	go run ./bench/decompile                               # every figure
 //	go run ./bench/decompile -part compile -sample 100 -errors 10
@@ -45,13 +46,13 @@ func filesOr(usual func() []string) []string {
 }
 
 func main() {
-	part := flag.String("part", "all", "compile, survive, time, scale or all")
+	part := flag.String("part", "all", "compile, survive, prototypes, time, scale or all")
 	sample := flag.Int("sample", 0, "take only this many functions of each file, chosen by -seed")
 	seed := flag.Uint64("seed", 1, "chooses the sample")
 	groups := flag.Int("errors", 0, "list this many of the commonest errors, each with its smallest example")
 	source := flag.String("source", "", "print the C file of this function, by name or as sub_ADDRESS")
 	flag.Parse()
-	if !slices.Contains([]string{"compile", "survive", "time", "scale", "all"}, *part) || *source != "" && flag.NArg() != 1 {
+	if !slices.Contains([]string{"compile", "survive", "prototypes", "time", "scale", "all"}, *part) || *source != "" && flag.NArg() != 1 {
 		flag.Usage()
 		os.Exit(2)
 	}
@@ -68,6 +69,9 @@ func main() {
 	if *part == "survive" || *part == "all" {
 		files := filesOr(func() []string { return []string{measure.Must(exec.LookPath("git"))} })
 		report("Decompile with no error", 1, files, *sample, *seed, *groups, nil)
+	}
+	if *part == "prototypes" || *part == "all" {
+		reportPrototypes(*groups)
 	}
 	if *part == "time" || *part == "all" {
 		reportTime(filesOr(sqlite))

@@ -59,3 +59,28 @@ func TestLongDoubleParametersAndResults(t *testing.T) {
 		})
 	}
 }
+
+func TestWipedRegistersHoldNoResults(t *testing.T) {
+	const source = `#include <stdlib.h>
+struct two { long a, b; };
+int is_zero(const int *p, int n) { return p[n] * n == p[1]; }
+long quotient(long a, long b) { return a / b; }
+int rest(void) { return 1000 % rand(); }
+double scaled(double x, int n) { return x * n + rand(); }
+int rounded(double x, int *p) { return *p = x * 1.5; }
+struct two both(long a, long b, long c) { return (struct two){a * c, b + c}; }
+`
+	for _, compiler := range []string{"gcc", "aarch64-linux-gnu-gcc"} {
+		for _, mode := range []string{"used-gpr", "used", "all"} {
+			p := load(t, compileWith(t, compiler, source, "-O2", "-fzero-call-used-regs="+mode, "-shared", "-fPIC", "-s"))
+			d := New(p, nil)
+			for name, want := range map[string]string{
+				"is_zero": "int", "quotient": "long", "rest": "int", "scaled": "double", "rounded": "int", "both": "struct pair_i64_i64",
+			} {
+				if r := checked(t, d, entryOf(t, p, name)); r.Returns.String() != want {
+					t.Errorf("%s with %s does not give %s:\n%s", compiler, mode, want, r.Text)
+				}
+			}
+		}
+	}
+}

@@ -32,6 +32,7 @@ func passes() []pass {
 		{name: "longs", run: func(j *job) { j.ssa.FoldLongs() }},
 		{name: "arguments", run: func(j *job) { j.ssa.SizeGuesses() }},
 		{name: "unsigned", run: func(j *job) { j.ssa.ConvertUnsigned() }, optional: true},
+		{name: "nulls", run: func(j *job) { j.ssa.NullsToZero() }, optional: true},
 		{name: "thread", run: func(j *job) { j.ssa.ThreadBranches() }, optional: true},
 		{name: "twins", run: func(j *job) { j.ssa.MergeTwins() }, optional: true},
 		{name: "switches", run: func(j *job) { j.ssa.RecoverSwitches() }, optional: true},
@@ -42,7 +43,6 @@ func passes() []pass {
 		{name: "rebase", run: func(j *job) { j.ssa.RebaseCounters() }, optional: true},
 		{name: "loads", run: func(j *job) { j.ssa.SinkLoads() }, optional: true},
 		{name: "reloads", run: func(j *job) { j.ssa.Reload() }, optional: true},
-
 		{name: "returns", run: func(j *job) { j.ssa.SplitReturns() }, optional: true},
 		{name: "moves", run: func(j *job) { j.ssa.GatherMoves(j.frame.Layout.Within) }, optional: true},
 		{name: "objects", run: func(j *job) { j.frame.Settle(j.ssa.Func) }},
@@ -192,7 +192,6 @@ func (j *job) emit(unit *emit.Unit, declared map[*ssa.Value]*ctype.Type, observe
 	in := emit.Input{Entry: j.fn.Entry, Plan: j.plan, Types: types, SourceName: j.source.name, Counted: j.countedStrings(), Observe: observe}
 	if !j.plain {
 		in.Effort = gotoEffort
-
 	}
 	return unit.Emit(in)
 }

@@ -38,6 +38,7 @@ static APART void note(struct box *b) { b->total = b->used * 3L; }
 void first(struct box *b) { note(b); b->used = rand(); }
 void second(struct box *b) { note(b); b->size = rand(); }
 void third(struct box *b) { b->size = 0; note(b); }
+int room(struct box *b) { if (b->size <= 0 && !getenv("X")) return 0; b->total = 0; return 1; }
 int main(void) { return 0; }
 `
 
@@ -59,6 +60,7 @@ func TestReadsAsItWasWritten(t *testing.T) {
 		"guarded": {"if (!a1)\n        return;"},
 		"settle":  {"lock();\n            return 8;"},
 		"pairs":   {"return 1;"},
+		"room":    {"int room(", "return 0;"},
 		"note":    {"void note("},
 		"third":   {"void third("},
 	} {

@@ -32,6 +32,7 @@ type Result struct {
 	Entry     uint64
 	Name      string
 	Signature string
+	Returns   *ctype.Type
 	// Text is the definition of the function; Lines is the same, line by line.
 	Text  string
 	Lines []Line
@@ -47,7 +48,7 @@ type Result struct {
 
 func (j *job) result() *Result {
 	r := &Result{
-		Entry: j.fn.Entry, Name: j.out.Name, Signature: j.out.Type().Declare(j.out.Name), Lines: j.lines(),
+		Entry: j.fn.Entry, Name: j.out.Name, Signature: j.out.Type().Declare(j.out.Name), Returns: j.out.Result, Lines: j.lines(),
 		Params: j.variables(j.out.Params), Locals: j.variables(j.out.Locals), Gotos: syntax.Count(j.out.Body, syntax.Goto),
 		Limitations: j.allLimitations(), decompiler: j.Decompiler,
 	}

@@ -80,6 +80,7 @@ type reader struct {
 	// roots has the values that count as used, beyond the function's own effects and branches.
 	roots  []*ssa.Value
 	isText func(addr uint64) bool
+	wiped  abi.RegSet
 	// seen has, by ID, the last of the walks through phis that met a value.
 	seen  []int32
 	walks int32
@@ -90,9 +91,11 @@ func (q Query) read(fn *program.Function) *facts {
 	in := &build.Input{Platform: p, Image: q.Program.Image(), Callee: q.bare, Budget: q.Budget(fn.Instructions)}
 	supply := q.supplyOf(fn, p)
 	in.Supplied = supply.filled
+	code := build.Lift(in.Image, q.Program.Arch(), fn)
 	r := reader{
+		wiped:    q.wiped(code, p),
 		facts:    &facts{Platform: p, arguments: p.Arguments(), inputs: map[abi.Place]*input{}, noReturn: fn.NoReturn, callers: q.callersOf(fn.Entry, maxReturns)},
-		Function: build.Build(build.Lift(in.Image, q.Program.Arch(), fn), in),
+		Function: build.Build(code, in),
 	}
 	r.void = p.IsGo() && isGoProcedure(q.Program.NameAt(fn.Entry))
 	r.isText = func(addr uint64) bool {
@@ -146,7 +149,10 @@ func (r *reader) placeOf(v *ssa.Value) (abi.Place, bool) {
 }
 
 // leaves visits the values that v may be, through phis.
-func (r *reader) leaves(v *ssa.Value, visit func(*ssa.Value)) {
+func (r *reader) leaves(v *ssa.Value, visit func(*ssa.Value)) { r.leavesBut(nil, v, visit) }
+
+// leavesBut passes over the inputs of phis that skip picks.
+func (r *reader) leavesBut(skip func(phi *ssa.Value, i int) bool, v *ssa.Value, visit func(*ssa.Value)) {
 	if v.Op != ssa.Phi {
 		visit(v)
 		return
@@ -162,8 +168,8 @@ func (r *reader) leaves(v *ssa.Value, visit func(*ssa.Value)) {
 		if work[i].Op != ssa.Phi {
 			continue
 		}
-		for _, a := range work[i].Args {
-			if seen[a.ID] != walk {
+		for j, a := range work[i].Args {
+			if seen[a.ID] != walk && (skip == nil || !skip(work[i], j)) {
 				seen[a.ID], work = walk, append(work, a)
 			}
 		}

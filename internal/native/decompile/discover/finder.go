@@ -34,6 +34,7 @@ type Finder struct {
 	callees   memo[build.Callee]
 	leaves    memo[*leaf]
 	sites     memo[*callSites]
+	hardened  memo[bool] // has one answer
 	uses      [maxReturns + 1]memo[callerUse]
 }
 

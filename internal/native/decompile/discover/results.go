@@ -6,6 +6,7 @@ import (
 	"rea/internal/native/ctype"
 	"rea/internal/native/decompile/abi"
 	"rea/internal/native/decompile/infer"
+	"rea/internal/native/decompile/rules"
 	"rea/internal/native/decompile/ssa"
 	"rea/internal/native/ir"
 )
@@ -15,6 +16,7 @@ type output struct {
 	reg             ir.Reg
 	purposeful      bool
 	meant           bool // it cannot have been set for the sake of a call
+	wiped           bool // it is zeroed on return whether or not it holds a result
 	spoilt          bool // on some path it holds what a call left by chance
 	untouched       bool // on some path it is as it was at entry
 	computed        bool // on some path the function itself set it
@@ -45,6 +47,7 @@ func (r *reader) readResults() {
 		needed[v.ID], calls = true, calls || v.Op == ir.Call
 	}
 	results := r.Results()
+	r.Purposeful = r.Purposeful.And(r.wiped.Not())
 	firstFloat := len(r.Convention.IntResults)
 	// A pointer or a count that only serves to add up a floating-point result is no result itself.
 	serving := needed
@@ -52,11 +55,16 @@ func (r *reader) readResults() {
 		serving = r.alsoNeeded(needed, returns, firstFloat)
 	}
 	for i, reg := range results {
-		o := output{reg: reg, purposeful: r.Purposeful.Has(reg)}
+		o := output{reg: reg, purposeful: r.Purposeful.Has(reg), wiped: r.wiped.Has(reg)}
 		others := serving
 		if i == firstFloat {
 			others = needed
 		}
+		read := func(v *ssa.Value) {
+			o.meant = o.meant || r.Purposeful.Has(reg) && (!calls || len(v.Args) > 0 && v.Block == nil && int(v.Core().ID) < len(needed) && !needed[v.Core().ID])
+			r.readOutput(&o, v)
+		}
+		var nulls []*ssa.Value
 		for _, b := range r.Blocks {
 			if b.Kind == ssa.Return {
 				if n := len(b.Effects); n > 0 && b.Effects[n-1].Op == ir.Store {
@@ -65,13 +73,20 @@ func (r *reader) readResults() {
 				// A register that the result was copied from is no second result.
 				copied := i > 0 && r.IsFloat(reg) == r.IsFloat(results[i-1]) && returns[b][i].Core() == returns[b][i-1].Core()
 				o.purposeful = o.purposeful || !copied && r.accumulated(returns[b][i], others, accumulationReach)
-				r.leaves(returns[b][i], func(v *ssa.Value) {
-					o.meant = o.meant || r.Purposeful.Has(reg) && (!calls || len(v.Args) > 0 && v.Block == nil && int(v.Core().ID) < len(needed) && !needed[v.Core().ID])
-					r.readOutput(&o, v)
-				})
+				nulls = append(nulls, r.returned(returns[b][i], b, read)...)
 			}
 		}
+		// A null pointer may stand for an int's zero, so it tells the size only alone or beside other whole words.
+		without := o
+		for _, v := range nulls {
+			r.leaves(v, read)
+		}
 		o.varied = len(o.values)+len(o.callees) >= 3
+		if !without.wide && (without.computed || without.fromCall || len(without.callees) > 0) {
+			o.size, o.wide, o.values, o.callees = without.size, false, without.values, without.callees
+		}
+		// A wipe spares only the result.
+		o.purposeful = o.purposeful || i == 0 && o.computed && !o.wiped && r.wiped != (abi.RegSet{})
 		r.results = append(r.results, o)
 	}
 	for b, controls := range returns {
@@ -104,6 +119,22 @@ func (r *reader) readResults() {
 			}
 		}
 	}
+}
+
+// returned visits the values that v may be when block b returns it, but for the null pointers, which it lists.
+func (r *reader) returned(v *ssa.Value, b *ssa.Block, visit func(*ssa.Value)) (nulls []*ssa.Value) {
+	if !isInput(v) && rules.IsNullIn(v, b) {
+		return []*ssa.Value{v}
+	}
+	r.leavesBut(func(phi *ssa.Value, i int) bool {
+		a := phi.Args[i]
+		null := !isInput(a) && rules.IsNull(a, phi.Block.Preds[i], phi.Block)
+		if null && !slices.Contains(nulls, a) {
+			nulls = append(nulls, a)
+		}
+		return null
+	}, v, visit)
+	return nulls
 }
 
 // alsoNeeded returns needed, with what result i is made from if a loop accumulates it.
@@ -338,6 +369,12 @@ func (f *facts) choose(gives func(uint64, ir.Reg) bool) []*output {
 		}
 		for i := range n {
 			lists[kind] = append(lists[kind], &outputs[i])
+		}
+	}
+	// Of the first two, one that is spared from a wipe has the result.
+	for kind, o := range [...]*output{&f.results[0], &f.results[ints]} {
+		if o.wiped && strengths[kind] < wanted && (kind == 1 || !f.results[ints].wiped && strengths[1] > unchanged) {
+			strengths[kind], lists[kind] = none, nil
 		}
 	}
 	mixes := f.IsGo() || f.Convention.FloatCount != ir.NoReg && len(lists[0]) == 1 && len(lists[1]) == 1

@@ -41,7 +41,10 @@ func Structure(nodes []Node, effort int) []*syntax.Stmt {
 	skipEmpty(nodes)
 	joinConditions(nodes)
 	hoistDefaults(nodes)
-	return tidy(withFewestGotos(nodes, effort))
+	body := tidy(withFewestGotos(nodes, effort))
+	body = flatten(body, plainReturn(body))
+	nameLabels(body)
+	return body
 }
 
 func skipEmpty(nodes []Node) {

@@ -64,6 +64,39 @@ func randomGraph(r *rand.Rand) []Node {
 	return nodes
 }
 
+// randomStairs has a row of checks that each may go, with or without a step, to one cleanup, which may loop.
+func randomStairs(r *rand.Rand) []Node {
+	steps := func(n int) (list []*syntax.Stmt) {
+		for range n {
+			list = append(list, &syntax.Stmt{Kind: syntax.Do, X: call("step", r.IntN(40))})
+		}
+		return list
+	}
+	checks := 3 + r.IntN(8)
+	cleanup, nodes := 2*checks+2, []Node{{Succs: []int{1}}}
+	for range checks {
+		succs := []int{len(nodes) + 2, len(nodes) + 1}
+		r.Shuffle(2, func(i, j int) { succs[i], succs[j] = succs[j], succs[i] })
+		nodes = append(nodes, Node{Stmts: steps(2), X: call("flip", len(nodes)), Succs: succs}, Node{Stmts: steps(r.IntN(2)), Succs: []int{cleanup}})
+	}
+	nodes = append(nodes, Node{Stmts: steps(4), Succs: []int{cleanup}}, Node{Stmts: steps(7 * r.IntN(2)), Succs: []int{cleanup + 1}})
+	if r.IntN(2) == 0 {
+		nodes[cleanup].X, nodes[cleanup].Succs = call("flip", 0), []int{1, cleanup + 1}
+	}
+	return append(nodes, Node{Stmts: []*syntax.Stmt{{Kind: syntax.Return, X: number(1)}}})
+}
+
+func TestARowOfChecksIsNotNested(t *testing.T) {
+	for seed := range 200 {
+		def := syntax.Definition{Name: "f", Result: number(0).Type, Body: Structure(randomStairs(rand.New(rand.NewPCG(uint64(seed), 2))), 10000)}
+		for _, line := range def.Lines() {
+			if strings.HasPrefix(line.Text, strings.Repeat("    ", 3+stairsForGoto)) {
+				t.Fatalf("seed %d has the line %q", seed, line.Text)
+			}
+		}
+	}
+}
+
 func withGotos(name string, nodes []Node) string {
 	text := "int " + name + "(void) {\n"
 	for i, n := range nodes {
@@ -101,7 +134,11 @@ func TestAnyGraphKeepsItsPaths(t *testing.T) {
 	var source, calls strings.Builder
 	source.WriteString(driver)
 	for seed := range 1200 {
-		nodes := randomGraph(rand.New(rand.NewPCG(uint64(seed), 2)))
+		graph := randomGraph
+		if seed%8 == 0 {
+			graph = randomStairs
+		}
+		nodes := graph(rand.New(rand.NewPCG(uint64(seed), 2)))
 		source.WriteString(withGotos(fmt.Sprint("plain", seed), nodes))
 		def := syntax.Definition{Name: fmt.Sprint("structured", seed), Result: number(0).Type, Body: Structure(nodes, 10000)}
 		for _, line := range def.Lines() {

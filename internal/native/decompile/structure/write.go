@@ -23,7 +23,10 @@ func (l *layout) finish() stmts {
 	for _, n := range targets {
 		l.labels[n] = &syntax.Label{}
 	}
-	body := l.tree(0, scope{none, none, none})
+	return l.tree(0, scope{none, none, none})
+}
+
+func nameLabels(body stmts) {
 	n := 0
 	syntax.Walk(body, func(s *syntax.Stmt) bool {
 		if s.Kind == syntax.Labelled {
@@ -32,7 +35,6 @@ func (l *layout) finish() stmts {
 		}
 		return true
 	})
-	return body
 }
 
 // one returns a list of one statement, or nothing while the layout is only being tried.
