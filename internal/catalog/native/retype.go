@@ -9,7 +9,6 @@ import (
 	"rea/internal/catalog/define"
 	"rea/internal/native/ctype"
 	"rea/internal/native/decompile"
-	"rea/internal/native/image"
 	"rea/internal/store"
 	"rea/internal/tool"
 )
@@ -75,7 +74,7 @@ func annotateNativeFunction() *define.Tool {
 
 // declared returns the analyst's types so far.
 func (b *binary) declared() *ctype.Scope {
-	scope := ctype.NewScope(ctype.NewLibrary(ctype.ModelOf(b.Image.PointerSize, b.Image.Format == image.PE)))
+	scope := ctype.NewScope(decompile.Library(b.Image))
 	for _, text := range b.notes.ForDecompiler().Declarations {
 		_ = scope.Declare(text) // the decompiler reports one that no longer parses
 	}

@@ -15,9 +15,10 @@ var libraryFiles embed.FS
 // compilers' runtimes, Darwin and Win32. It parses a declaration when it is
 // first asked for. It is safe for concurrent use.
 type Library struct {
-	mu    sync.Mutex
-	scope *Scope
-	lines map[string]libraryLine // those not parsed yet
+	mu     sync.Mutex
+	scope  *Scope
+	lines  map[string]libraryLine // those not parsed yet
+	system []string               // the files that are for one system alone
 }
 
 type libraryLine struct {
@@ -29,6 +30,14 @@ type libraryLine struct {
 func NewLibrary(model Model) *Library {
 	l := &Library{}
 	l.scope = newScope(model, l.load)
+	return l
+}
+
+// NewGlibcLibrary returns the library of a program that uses glibc on "x86_64" or "arm64".
+// It also knows the members of structs that differ between systems, such as stat.
+func NewGlibcLibrary(arch string) *Library {
+	l := NewLibrary(LP64())
+	l.system = []string{"glibc64.h", "glibc_" + arch + ".h"}
 	return l
 }
 
@@ -103,7 +112,7 @@ func (l *Library) index() {
 		files = []string{"wintypes.h", "msvcrt.h", "win32.h", "types.h", "c.h", "posix.h", "runtime.h"}
 	}
 	l.lines = make(map[string]libraryLine, 1500)
-	for _, file := range files {
+	for _, file := range append(files, l.system...) {
 		text, _ := libraryFiles.ReadFile("library/" + file)
 		for line := range strings.Lines(string(text)) {
 			if key := declaredName(line); key != "" && l.lines[key].text == "" {

@@ -118,6 +118,21 @@ func TestLibraryAgreesWithGlibc(t *testing.T) {
 	}
 }
 
+func TestSystemStructsAgreeWithGlibc(t *testing.T) {
+	for arch, compiler := range map[string]string{"x86_64": "gcc", "arm64": "aarch64-linux-gnu-gcc"} {
+		library, text := NewGlibcLibrary(arch), includes("pwd grp dirent netdb termios utime sys/stat sys/time sys/utsname sys/resource")
+		for _, file := range library.system {
+			for name := range libraryLines(t, file) {
+				if library.Type(name).Size() == 0 {
+					t.Errorf("%s has no members on %s", name, arch)
+				}
+				text += layoutChecks(library.Type(name))
+			}
+		}
+		compile(t, compiler, text, "-D_GNU_SOURCE")
+	}
+}
+
 func TestLibraryAgreesWithMinGW(t *testing.T) {
 	for compiler, model := range map[string]Model{"x86_64-w64-mingw32-gcc": LLP64(), "i686-w64-mingw32-gcc": ModelOf(4, true)} {
 		library := NewLibrary(model)

@@ -77,8 +77,8 @@ struct two both(long a, long b, long c) { return (struct two){a * c, b + c}; }
 			for name, want := range map[string]string{
 				"is_zero": "int", "quotient": "long", "rest": "int", "scaled": "double", "rounded": "int", "both": "struct pair_i64_i64",
 			} {
-				if r := checked(t, d, entryOf(t, p, name)); r.Returns.String() != want {
-					t.Errorf("%s with %s does not give %s:\n%s", compiler, mode, want, r.Text)
+				if r := checked(t, d, entryOf(t, p, name)); r.Returns.String() != want || len(r.Limitations) > 0 {
+					t.Errorf("%s with %s does not plainly give %s: %q\n%s", compiler, mode, want, r.Limitations, r.Text)
 				}
 			}
 		}

@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"io"
 	"runtime/debug"
+	"slices"
 	"sync"
 	"time"
 
@@ -16,6 +17,7 @@ import (
 	"rea/internal/native/decompile/discover"
 	"rea/internal/native/decompile/emit"
 	"rea/internal/native/decompile/ssa"
+	"rea/internal/native/image"
 	"rea/internal/native/program"
 )
 
@@ -52,11 +54,19 @@ type Decompiler struct {
 	faults []string
 }
 
+// Library returns the declarations of the system that a program is for.
+func Library(img *image.Image) *ctype.Library {
+	if slices.Contains(img.Libraries, "libc.so.6") && img.PointerSize == 8 && (img.Architecture == image.X8664 || img.Architecture == image.ARM64) {
+		return ctype.NewGlibcLibrary(img.Architecture)
+	}
+	return ctype.NewLibrary(ctype.ModelOf(img.PointerSize, img.Format == image.PE))
+}
+
 // New returns a decompiler for p. notes may be nil.
 func New(p *program.Program, notes *Annotations) *Decompiler {
 	img := p.Image()
-	model := ctype.ModelOf(img.PointerSize, img.Format == "pe")
-	d := &Decompiler{program: p, library: ctype.NewLibrary(model), budget: budget}
+	model := ctype.ModelOf(img.PointerSize, img.Format == image.PE)
+	d := &Decompiler{program: p, library: Library(img), budget: budget}
 	if notes != nil {
 		d.notes = *notes
 	}

@@ -13,6 +13,7 @@ import (
 const readable = `#include <errno.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #define APART __attribute__((noipa))
 struct box { int *items; int used, size; long total; };
@@ -39,6 +40,7 @@ void first(struct box *b) { note(b); b->used = rand(); }
 void second(struct box *b) { note(b); b->size = rand(); }
 void third(struct box *b) { b->size = 0; note(b); }
 int room(struct box *b) { if (b->size <= 0 && !getenv("X")) return 0; b->total = 0; return 1; }
+long size_of(const char *path) { struct stat st; return stat(path, &st) || !S_ISREG(st.st_mode) ? -1 : st.st_size; }
 int main(void) { return 0; }
 `
 
@@ -61,6 +63,7 @@ func TestReadsAsItWasWritten(t *testing.T) {
 		"settle":  {"lock();\n            return 8;"},
 		"pairs":   {"return 1;"},
 		"room":    {"int room(", "return 0;"},
+		"size_of": {"struct stat local;", "local.st_size"},
 		"note":    {"void note("},
 		"third":   {"void third("},
 	} {
@@ -72,6 +75,17 @@ func TestReadsAsItWasWritten(t *testing.T) {
 	source := checked(t, d, entryOf(t, p, "retry")).Source()
 	if err := exec.Command(compile(t, source+"int main(void) { return retry(99) != 1; }")).Run(); err != nil {
 		t.Errorf("%v\n%s", err, source)
+	}
+}
+
+func TestOperatorsAreSpelt(t *testing.T) {
+	for name, want := range map[string]string{
+		"Box<int>::operator+=": "Box_operator_plus_assign", "std::operator<< <char>": "std_operator_shl", "Box::operator()": "Box_operator_call",
+		"Box::operator<": "Box_operator_lt", "operator new": "operator_new", "cooperator<int>::get": "cooperator_get",
+	} {
+		if got := Identifier(name); got != want {
+			t.Errorf("%s is spelt %s, not %s", name, got, want)
+		}
 	}
 }
 

@@ -3,6 +3,7 @@ package decompile
 import (
 	"bytes"
 	"cmp"
+	"regexp"
 	"slices"
 	"strings"
 
@@ -45,14 +46,14 @@ func plainName(name string) string {
 	if strings.HasPrefix(name, "-[") || strings.HasPrefix(name, "+[") || strings.HasSuffix(name, ":)") || strings.Contains(name, "_$_") { // Objective-C and Swift
 		return strings.Join(strings.FieldsFunc(name, func(r rune) bool { return strings.ContainsRune("-+[]():_$ ", r) }), "_")
 	}
-	if !strings.ContainsAny(name, "<(:~ /") {
+	if name = spellOperator(name); !strings.ContainsAny(name, "<(:~ /") {
 		return name
 	}
 	var b strings.Builder
 	depth := 0
 	for _, r := range name[strings.LastIndexByte(name[:strings.IndexAny(name+"[", "[<")], '/')+1:] {
 		switch {
-		case r == '<' && !strings.HasSuffix(b.String(), "operator"):
+		case r == '<':
 			depth++
 		case r == '>' && depth > 0:
 			depth--
@@ -61,6 +62,22 @@ func plainName(name string) string {
 		}
 	}
 	return cmp.Or(strings.NewReplacer("::~", "_destroy_", "::", "_").Replace(b.String()), name)
+}
+
+var (
+	operatorName  = regexp.MustCompile(`\boperator(\(\)|\[\]|<=>|->\*?|<<=?|>>=?|\+\+|--|&&|\|\||[-+*/%^&|<>=!]=?|[~,]) ?`)
+	operatorWords = strings.NewReplacer("()", "_call", "[]", "_index", "<=>", "_compare", "->", "_arrow", "<<", "_shl", ">>", "_shr",
+		"++", "_increment", "--", "_decrement", "&&", "_and", "||", "_or", "==", "_eq", "!=", "_ne", "<=", "_le", ">=", "_ge", "<", "_lt", ">", "_gt",
+		"=", "_assign", "+", "_plus", "-", "_minus", "*", "_star", "/", "_divide", "%", "_mod", "^", "_xor", "&", "_bitand", "|", "_bitor",
+		"!", "_not", "~", "_complement", ",", "_comma", " ", "")
+)
+
+// spellOperator turns operator+= into operator_plus_assign.
+func spellOperator(name string) string {
+	if !strings.Contains(name, "operator") {
+		return name
+	}
+	return operatorName.ReplaceAllStringFunc(name, operatorWords.Replace)
 }
 
 func (w world) IsFunction(addr uint64) bool {

@@ -1,5 +1,5 @@
 // Types of C and POSIX. __intptr is an integer as wide as a pointer.
-// A struct whose layout differs between systems is left without members.
+// A struct whose layout differs between systems has no members here.
 typedef signed __int8 int8_t;
 typedef unsigned __int8 uint8_t;
 typedef signed __int16 int16_t;

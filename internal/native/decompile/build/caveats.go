@@ -21,11 +21,17 @@ func (b *builder) noteInstructions() {
 	if b.PtrSize == 4 { // there, the x87 registers also serve for float and double
 		return
 	}
+	// To load zeroes and drop them, as a wipe of the registers does, computes nothing.
 	for _, r := range b.regs {
-		if b.Registers[r].Name == "st0" && slices.ContainsFunc(b.code.blocks, func(code block) bool { return code.writes.Has(r) }) {
+		if b.Registers[r].Name == "st0" && slices.ContainsFunc(b.code.Insts, func(in ir.Inst) bool { return b.code.computes(in, r) }) {
 			b.noteLongDouble()
 		}
 	}
+}
+
+// computes reports whether an operation sets r to other than zero or another register.
+func (c *Code) computes(in ir.Inst, r ir.Reg) bool {
+	return in.Op == ir.Set && ir.Reg(in.Imm) == r && !c.isZero(in.A) && c.Insts[in.A].Op != ir.Get
 }
 
 func (b *builder) noteLongDouble() {

@@ -7,6 +7,7 @@ import (
 	"slices"
 	"sync"
 
+	"rea/internal/native/ctype"
 	"rea/internal/native/decompile/abi"
 	"rea/internal/native/decompile/arena"
 	"rea/internal/native/decompile/ssa"
@@ -235,10 +236,19 @@ func (e *Extent) pass(call *ssa.Value, i int, o origin) {
 		return
 	}
 	e.touch(o.offset, max(s.Least, s.Reach))
-	e.Open = e.Open || o.varies || s.Reach == abi.Unbounded
+	e.Open = e.Open || o.varies || s.Reach == abi.Unbounded && (c.Import == "" || !pointsToOne(s))
 	if n := sizeArgument(call, c); n > 0 {
 		e.touch(o.offset, n)
 	}
+}
+
+// pointsToOne reports whether a parameter points to a struct of which the C library never takes an array.
+func pointsToOne(s abi.Slot) bool {
+	if s.Type == nil || s.Type.Pointee() == nil || s.Least == 0 {
+		return false
+	}
+	t := s.Type.Pointee().Under()
+	return t.Kind == ctype.Struct && slices.Contains([]string{"stat", "stat64", "termios", "utsname", "rlimit", "itimerval", "utimbuf", "addrinfo"}, t.Name)
 }
 
 // sizeArgument returns the constant count of bytes that a function like memset is given, or 0.

@@ -35,7 +35,6 @@ func resultName(function string) string {
 		return "pid"
 	case "time":
 		return "now"
-
 	case "ctype_b_loc":
 		return "classes"
 	case "GetLastError":

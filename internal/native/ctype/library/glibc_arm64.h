@@ -1,0 +1,2 @@
+struct stat { unsigned long st_dev, st_ino; mode_t st_mode; unsigned int st_nlink; uid_t st_uid; gid_t st_gid; unsigned long st_rdev, __pad1; off_t st_size; int st_blksize, __pad2; long st_blocks; struct timespec st_atim, st_mtim, st_ctim; int __glibc_reserved[2]; };
+struct stat64 { unsigned long st_dev, st_ino; mode_t st_mode; unsigned int st_nlink; uid_t st_uid; gid_t st_gid; unsigned long st_rdev, __pad1; off_t st_size; int st_blksize, __pad2; long st_blocks; struct timespec st_atim, st_mtim, st_ctim; int __glibc_reserved[2]; };

@@ -1,0 +1,2 @@
+struct stat { unsigned long st_dev, st_ino, st_nlink; mode_t st_mode; uid_t st_uid; gid_t st_gid; int __pad0; unsigned long st_rdev; off_t st_size; long st_blksize, st_blocks; struct timespec st_atim, st_mtim, st_ctim; long __glibc_reserved[3]; };
+struct stat64 { unsigned long st_dev, st_ino, st_nlink; mode_t st_mode; uid_t st_uid; gid_t st_gid; int __pad0; unsigned long st_rdev; off_t st_size; long st_blksize, st_blocks; struct timespec st_atim, st_mtim, st_ctim; long __glibc_reserved[3]; };
