@@ -15,10 +15,13 @@ type Role uint8
 
 // The roles.
 const (
-	Ordinary   Role = iota
-	Invisible       // it checks something and returns with nothing changed
-	Handler         // it is called when a check of the stack fails
-	OwnAddress      // it returns its return address, in Callee.Register
+	Ordinary     Role = iota
+	Invisible         // it checks something and returns with nothing changed
+	Handler           // it is called when a check of the stack fails
+	OwnAddress        // it returns its return address, in Callee.Register
+	ChecksTarget      // it checks the pointer that is about to be called, and changes nothing
+	Dispatches        // it checks the pointer in rax, and jumps there
+	MovesStack        // it pushes or pops the stack cookie of Windows on arm64, and adds Callee.Pops to the stack pointer
 )
 
 // Callee is what is known of the target of a call.
@@ -51,15 +54,16 @@ func (b *builder) tailCall(target *ssa.Value) {
 
 // call adds a call, and reports whether it is known not to return. rest is what follows it in its block.
 func (b *builder) call(target *ssa.Value, rest []step, tail bool) (stops bool) {
-	target = b.throughSelectorStub(b.address(target))
+	target, callee := b.callee(b.throughSelectorStub(b.address(target)))
 	b.calling = target
-	callee := Callee{Writes: abi.All()}
-	c := &abi.Call{Tail: tail}
-	if target.Op == ir.Addr || target.Op == ssa.Import {
-		callee = b.Callee(target.Imm)
-		c.Target, c.Import, c.Proto = callee.Target, callee.Import, callee.Proto
-	}
+	c := &abi.Call{Tail: tail, Target: callee.Target, Import: callee.Import, Proto: callee.Proto}
 	switch {
+	case callee.Role == ChecksTarget:
+		b.forgetChecked()
+		return false
+	case callee.Role == MovesStack:
+		b.put(b.SP, b.WithConst(ir.Add, b.get(b.SP), uint64(callee.Pops)))
+		return false
 	case callee.Role == Invisible, b.probesStack(rest):
 		return false
 	case callee.Role == OwnAddress && len(rest) > 0 && b.dense[callee.Register] >= 0:

@@ -168,6 +168,9 @@ func (c *Code) usage(p abi.Platform) *usage {
 		}
 	}
 	t.arguments.Add(p.SP)
+	if p.Convention.SharedSlots { // a call that Dispatches takes its target there
+		t.arguments.Add(p.Convention.IntResults[0])
+	}
 	u := &c.use
 	u.in, u.out = arena.Zeroed(u.in, len(c.blocks)), arena.Zeroed(u.out, len(c.blocks))
 	u.needed, u.purposeful = arena.Zeroed(u.needed, len(c.Insts)), arena.Zeroed(u.purposeful, len(c.Insts))

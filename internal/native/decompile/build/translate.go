@@ -64,6 +64,9 @@ func (b *builder) operation(in *ir.Inst, i ir.Val) *ssa.Value {
 	case ir.Intrinsic:
 		return b.intrinsic(b.code.Intrinsics[in.Imm])
 	case ir.IntrinsicResult:
+		if in.Imm > 0 && IsSystemCall(args[0]) {
+			return b.Undef(in.Size) // what the instruction leaves in rcx and r11
+		}
 		return b.Append(b.block, ssa.Result, in.Size, in.Imm, args[0])
 	case ir.Add, ir.Eq, ir.Ne:
 		args[0], args[1] = b.address(args[0]), b.address(args[1])
@@ -84,7 +87,8 @@ func (b *builder) operation(in *ir.Inst, i ir.Val) *ssa.Value {
 func isCanary(v *ssa.Value) bool { return v.Op == ssa.Entry && ir.Reg(v.Imm) == Canary }
 
 func (b *builder) intrinsic(info ir.IntrinsicInfo) *ssa.Value {
-	v := b.Append(b.block, ir.Intrinsic, 0, 0, b.pending...)
+	info, args := b.nameSystemCall(info, b.pending)
+	v := b.Append(b.block, ir.Intrinsic, 0, 0, args...)
 	v.Aux, b.pending = info, b.pending[:0]
 	return v
 }
@@ -182,7 +186,7 @@ func (in *Input) Known(m *rules.Maker, size uint8, addr *ssa.Value) *ssa.Value {
 			v := m.Intern(ssa.Import, size, slot)
 			v.Aux = p.Import
 			return m.WithConst(ir.Add, v, uint64(p.Addend))
-		case p.Import != nil, p.Resolver:
+		case p.Import != nil, p.Resolver, GuardRole(img, addr.Imm) != Ordinary:
 			return nil
 		case p.Relocated && fixed:
 			return m.Intern(ir.Addr, size, p.Target)

@@ -28,7 +28,9 @@ const (
 	enoughCallers = 3
 	maxCallers    = 12
 	maxLookAhead  = 40 // instructions after one call
-	maxReturns    = 3  // that a result is followed through
+	maxGlances    = 256
+	glance        = 2 // instructions
+	maxReturns    = 3 // that a result is followed through
 )
 
 // callersOf follows a function's results through up to depth functions that may only be returning them.
@@ -101,6 +103,9 @@ func (q Query) callSites(entry uint64) *callSites {
 				s.scan(call.From+uint64(s.inst.Len), results)
 			}
 		}
+		if first := s.Convention.IntResults[0]; len(calls) > maxCallers && !sites.reads.Has(first) && (fn == nil || !fn.NoReturn) {
+			s.findReader(calls[:min(len(calls), maxGlances)], first)
+		}
 		sites.needed = sites.reads
 		return sites
 	})
@@ -124,6 +129,19 @@ type scanner struct {
 	code *ir.Code
 	left int
 	use  *callerUse
+}
+
+// findReader glances at the code after each call, for the rare caller that uses a result which most drop.
+func (s *scanner) findReader(calls []program.Ref, r ir.Reg) {
+	s.fate = &fate{}
+	for _, call := range calls {
+		if call.Kind != program.RefTailCall && s.Program.Arch().Decode(s.Program.Image().Bytes(call.From), call.From, &s.inst) {
+			s.left = glance
+			if s.scan(call.From+uint64(s.inst.Len), abi.SetOf([]ir.Reg{r})); s.use.reads.Has(r) {
+				return
+			}
+		}
+	}
 }
 
 // scan follows the code from addr until each of the registers is read or overwritten.

@@ -28,7 +28,9 @@ type facts struct {
 	singleFloats bool // it computes with floats but no doubles
 	usesFloats   bool
 	noReturn     bool
-	void         bool // its name shows that it has no result
+	// clobbersFirst means that callers cannot count on the first result register to be left alone.
+	clobbersFirst bool
+	void          bool // its name shows that it has no result
 }
 
 // input is the use of a register or a stack slot as it was at entry.
@@ -97,6 +99,7 @@ func (q Query) read(fn *program.Function) *facts {
 		facts:    &facts{Platform: p, arguments: p.Arguments(), inputs: map[abi.Place]*input{}, noReturn: fn.NoReturn, callers: q.callersOf(fn.Entry, maxReturns)},
 		Function: build.Build(code, in),
 	}
+	r.clobbersFirst = !p.IsGo() && (r.callers.exported || q.bare(fn.Entry).Writes.Has(p.Convention.IntResults[0]))
 	r.void = p.IsGo() && isGoProcedure(q.Program.NameAt(fn.Entry))
 	r.isText = func(addr uint64) bool {
 		_, ok := q.Program.StringAt(addr)

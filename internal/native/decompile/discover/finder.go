@@ -162,7 +162,7 @@ func (q Query) throughStubs(target uint64) uint64 {
 		return target
 	}
 	fn := q.Function(target)
-	if fn == nil || !fn.Thunk {
+	if fn == nil || !fn.Thunk || guardBehind(img, fn) != build.Ordinary {
 		return target
 	}
 	final := fn.ThunkTarget
@@ -221,10 +221,13 @@ func (q Query) leaf(entry uint64) *leaf {
 			}
 		}
 		// What calls unknown code may write anything, and need only be read for what it pops.
-		if !unknown || q.Platform.PtrSize == 4 || fn.Instructions < 16 {
+		if !unknown || q.Platform.PtrSize == 4 || fn.Instructions <= 24 {
 			code := build.Lift(q.Program.Image(), q.Program.Arch(), fn)
 			l.writes, l.pops = code.Writes()
 			l.role, l.register = q.helperRole(fn, code)
+			if moved := q.cookieMove(code); moved != 0 {
+				l.role, l.pops = build.MovesStack, moved
+			}
 			code.Release()
 		}
 		if unknown {
@@ -238,6 +241,9 @@ func (q Query) leaf(entry uint64) *leaf {
 // return address and the one that checks the stack cookie.
 func (q Query) helperRole(fn *program.Function, code *build.Code) (build.Role, ir.Reg) {
 	img := q.Program.Image()
+	if role := guardBehind(img, fn); role != build.Ordinary {
+		return role, 0
+	}
 	if len(fn.Refs) > 0 && fn.Refs[0].From == fn.Entry && fn.Refs[0].Kind == program.RefRead && fn.Instructions < 16 {
 		if s := img.SymbolAt(fn.Refs[0].To); s != nil && strings.HasSuffix(s.Name, "security_cookie") {
 			return build.Invisible, 0
@@ -254,6 +260,44 @@ func (q Query) helperRole(fn *program.Function, code *build.Code) (build.Role, i
 		}
 	}
 	return build.Ordinary, 0
+}
+
+// guardBehind returns the role of a stub that only jumps through a pointer of Control Flow Guard.
+func guardBehind(img *image.Image, fn *program.Function) build.Role {
+	if fn.Instructions <= 3 && len(fn.Blocks) == 1 && fn.Blocks[0].Exit != program.ExitReturn {
+		for _, r := range fn.Refs {
+			if role := build.GuardRole(img, r.To); role != build.Ordinary {
+				return role
+			}
+		}
+	}
+	return build.Ordinary
+}
+
+// cookieMove returns what __security_push_cookie or __security_pop_cookie adds to the stack pointer, or 0 for another function.
+// No other changes it just once on the way to its first return.
+func (q Query) cookieMove(code *build.Code) (moved int64) {
+	const cookieSpace, longest = 16, 24
+	if !q.Platform.Model.Windows || q.Platform.Link == ir.NoReg || code.Function.Instructions > longest {
+		return 0
+	}
+	for _, in := range code.Insts {
+		switch {
+		case in.Op == ir.Return:
+			return moved
+		case in.Op == ir.Call, in.Op == ir.Jump:
+			return 0
+		case in.Op == ir.Set && ir.Reg(in.Imm) == q.Platform.SP:
+			change := code.Insts[in.A]
+			if moved != 0 || change.Op != ir.Add && change.Op != ir.Sub || code.Insts[change.B].Op != ir.Const || code.Insts[change.B].Imm != cookieSpace {
+				return 0
+			}
+			if moved = cookieSpace; change.Op == ir.Sub {
+				moved = -cookieSpace
+			}
+		}
+	}
+	return 0
 }
 
 // writes returns the registers that a call may change. Compilers keep values in the others.

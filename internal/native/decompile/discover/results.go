@@ -316,7 +316,7 @@ func (f *facts) strength(o *output, gives func(uint64, ir.Reg) bool) int {
 	isArgument := f.arguments.Has(o.reg) && o.reg != f.Convention.FloatCount && f.PtrSize == 8
 	broken := o.spoilt || o.untouched && !isArgument || given < len(o.callees)
 	switch {
-	case read && (o.computed || o.fromCall || len(o.callees) > 0):
+	case read && (o.computed || o.fromCall || len(o.callees) > 0 || o == &f.results[0] && isArgument && o.untouched && !o.spoilt && f.clobbersFirst):
 		return wanted
 	case broken && (!o.purposeful || o.spoilt && !f.unoptimised || o.reg != f.results[0].reg || len(o.callees) > given):
 		return none
@@ -358,6 +358,9 @@ func (f *facts) choose(gives func(uint64, ir.Reg) bool) []*output {
 			s := f.strength(o, gives)
 			if i == 0 {
 				strengths[kind] = s
+			}
+			if i > 0 && f.Convention.SharedSlots && s == purposeful {
+				continue // on Windows only Rust has a second result, and then a caller reads it
 			}
 			alongside := s == passedOn && !o.computed && !o.fromCall
 			if f.IsGo() && f.callers.needed.Has(outputs[0].reg) && !f.callers.needed.Has(o.reg) {

@@ -6,6 +6,7 @@ import (
 
 	"rea/internal/native/ctype"
 	"rea/internal/native/decompile/abi"
+	"rea/internal/native/decompile/build"
 	"rea/internal/native/decompile/frame"
 	"rea/internal/native/decompile/ssa"
 	"rea/internal/native/decompile/syntax"
@@ -178,9 +179,12 @@ func (e *emitter) intrinsic(v *ssa.Value, result *ctype.Type) *expr {
 	name := ctype.Identifier(v.Aux.(ir.IntrinsicInfo).Name)
 	var args []*expr
 	for _, a := range v.Args {
-		if e.types.IsPointer(a) {
+		switch {
+		case e.types.IsPointer(a):
 			args = append(args, e.pointerValue(a))
-		} else {
+		case build.IsSystemCall(v):
+			args = append(args, e.plainly(a))
+		default:
 			args = append(args, e.widen(e.exact(a, false), a.Size))
 		}
 	}
@@ -197,7 +201,11 @@ func (e *emitter) intrinsic(v *ssa.Value, result *ctype.Type) *expr {
 	case text != "":
 		e.define(name, text)
 	case !strings.HasPrefix(name, "__builtin_"):
-		e.limit("the instruction %s has no meaning in C, and is shown as a call to __%s", name, name)
+		if build.IsSystemCall(v) {
+			e.limit("each __sys_ function is a system call, which gives a failure as a negative error number, and has no definition in C")
+		} else {
+			e.limit("the instruction %s has no meaning in C, and is shown as a call to __%s", name, name)
+		}
 		name = "__" + name
 		e.define(name, e.types.Int(8, false).Declare(name)+"();")
 		if result.Size() != 0 {
@@ -207,6 +215,17 @@ func (e *emitter) intrinsic(v *ssa.Value, result *ctype.Type) *expr {
 	x := callTo(name, 0, result, args...)
 	x.Addr = v.Addr
 	return x
+}
+
+// plainly spells an argument without the widening to its register.
+func (e *emitter) plainly(v *ssa.Value) *expr {
+	switch {
+	case v.Op == ir.Const && v.Imm>>32 == 0 && int32(v.Imm) > -1024:
+		return e.number(int64(int32(v.Imm)))
+	case (v.Op == ir.ZeroExt || v.Op == ir.SignExt) && v.Args[0].Size == 4 && !e.plan.Named(v):
+		v = v.Args[0]
+	}
+	return e.value(v, nil)
 }
 
 func (e *emitter) outputs(v *ssa.Value, name string) (args []*expr) {

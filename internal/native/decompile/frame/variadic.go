@@ -66,6 +66,10 @@ func FindSaveArea(f *ssa.Func, p abi.Platform) *SaveArea {
 	}
 	area.Ints, area.IntsAt = savedRun(conv.IntArgs, 8, saved)
 	area.Floats, area.FloatsAt = savedRun(conv.FloatArgs, 16, saved)
+	// System V has the integers right below the floats. Two that are elsewhere are fixed parameters, spilt side by side.
+	if conv.FloatCount != ir.NoReg && area.Floats < len(conv.FloatArgs) && area.IntsAt+int64(8*(len(conv.IntArgs)-area.Ints)+16*area.Floats) != area.FloatsAt {
+		area.Ints = len(conv.IntArgs)
+	}
 	area.savesInts, area.savesFloats = area.Ints < len(conv.IntArgs), area.Floats < len(conv.FloatArgs)
 	if conv.SharedSlots {
 		area.Ints, area.savesInts, area.savesFloats = min(len(conv.IntArgs), int(area.RestAt/8-1)), false, false
@@ -73,7 +77,7 @@ func FindSaveArea(f *ssa.Func, p abi.Platform) *SaveArea {
 		if loaded[area.RestAt] || area.RestAt < conv.StackArgs && !slices.Contains(saved[conv.IntArgs[3]], 32) {
 			return nil
 		}
-	} else if area.Ints == 0 || !area.savesInts && !area.savesFloats || loaded[area.IntsAt] && area.Ints+1 >= len(conv.IntArgs) {
+	} else if area.Ints == 0 || !area.savesInts && !area.savesFloats || area.savesInts && loaded[area.IntsAt] && area.Ints+1 >= len(conv.IntArgs) {
 		return nil
 	}
 	return area

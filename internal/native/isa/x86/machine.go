@@ -89,7 +89,7 @@ func machine64() *isa.Machine {
 	}, {
 		Name:    "win64",
 		IntArgs: []ir.Reg{RCX, RDX, R8, R9}, FloatArgs: firstVectors(4),
-		IntResults: []ir.Reg{RAX}, FloatResults: firstVectors(1),
+		IntResults: []ir.Reg{RAX, RDX}, FloatResults: firstVectors(1),
 		Preserved:      winSaved,
 		IndirectResult: ir.NoReg, FloatCount: ir.NoReg, StackArgs: 40, SharedSlots: true,
 	}, {
