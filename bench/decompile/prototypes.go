@@ -13,10 +13,13 @@ import (
 
 	"rea/bench/measure"
 	"rea/internal/native/ctype"
+	"rea/internal/native/image"
 )
 
 // heldOut marks the libraries whose errors are never listed.
 const heldOut = " (held out)"
+
+const arm64Libraries = "/usr/aarch64-linux-gnu/lib/"
 
 // signature is what the machine code can show of a prototype.
 type signature struct {
@@ -28,15 +31,21 @@ type signature struct {
 func reportPrototypes(examples int) {
 	measure.Header("Library", "Declared functions", "Same number of parameters", "Same kind of result")
 	var wrong []string
+	const libc = "stdio.h stdlib.h string.h unistd.h pthread.h time.h signal.h netdb.h dirent.h pwd.h wchar.h sys/socket.h sys/stat.h"
 	for _, lib := range []struct{ file, headers, note string }{
+		{"libc.so.6", libc, ""}, {arm64Libraries + "libc.so.6", libc, ", arm64"}, {arm64Libraries + "libm.so.6", "math.h", ", arm64"},
 		{"libcrypto.so.3", "openssl/*.h", ""}, {"libsqlite3.so.0", "sqlite3.h", ""}, {"libz.so.1", "zlib.h", ""},
 		{"libexpat.so.1", "expat.h", heldOut}, {"libpng16.so.16", "png.h", heldOut}, {"liblzma.so.5", "lzma.h", heldOut},
 	} {
-		s, want := open(systemLibrary(lib.file)), declared(lib.headers)
+		path := lib.file
+		if lib.file = filepath.Base(path); lib.file == path {
+			path = systemLibrary(path)
+		}
+		s, want := open(path), declared(lib.headers)
 		total, params, results, faults := 0, 0, 0, map[string][]string{}
 		for _, export := range s.program.Image().Exports() {
 			name := export.Name
-			if _, ok := want[name]; !ok {
+			if _, ok := want[name]; !ok || export.Kind != image.Function {
 				continue
 			}
 			r := measure.Must(s.decompiler.Function(context.Background(), export.Address))
@@ -52,6 +61,7 @@ func reportPrototypes(examples int) {
 				kind := got + " for " + want[name].result
 				faults[kind] = append(faults[kind], name)
 			}
+			delete(want, name) // it may be exported in several versions
 		}
 		share := func(n int) string { return fmt.Sprintf("%.1f%%", 100*float64(n)/float64(total)) }
 		if measure.Row(lib.file+lib.note, fmt.Sprint(total), share(params), share(results)); lib.note == heldOut {
@@ -59,7 +69,7 @@ func reportPrototypes(examples int) {
 		}
 		for _, kind := range slices.Sorted(maps.Keys(faults)) {
 			names := faults[kind]
-			wrong = append(wrong, fmt.Sprintf("%s: %d with %s: %s", lib.file, len(names), kind, strings.Join(names[:min(examples, len(names))], " ")))
+			wrong = append(wrong, fmt.Sprintf("%s: %d with %s: %s", lib.file+lib.note, len(names), kind, strings.Join(names[:min(examples, len(names))], " ")))
 		}
 	}
 	if examples > 0 {
@@ -81,14 +91,20 @@ func kindOf(t *ctype.Type) string {
 	return "int"
 }
 
-// declared asks gcc for the functions in some headers, but for those that return a pointer to a function or a struct.
-func declared(pattern string) map[string]signature {
+// declared asks gcc for the functions in some headers, but for those that return a pointer to a function or over 8 bytes.
+func declared(patterns string) map[string]signature {
 	dir := measure.Must(os.MkdirTemp("", "rea-bench"))
 	defer os.RemoveAll(dir)
 	var source strings.Builder
-	for _, header := range measure.Must(filepath.Glob("/usr/include/" + pattern)) {
-		if filepath.Base(header) != "asn1_mac.h" { // it holds only an #error
-			fmt.Fprintf(&source, "#include <%s>\n", header)
+	for pattern := range strings.FieldsSeq(patterns) {
+		headers := []string{pattern}
+		if strings.Contains(pattern, "*") {
+			headers = measure.Must(filepath.Glob("/usr/include/" + pattern))
+		}
+		for _, header := range headers {
+			if filepath.Base(header) != "asn1_mac.h" { // it holds only an #error
+				fmt.Fprintf(&source, "#include <%s>\n", header)
+			}
 		}
 	}
 	gcc := func(args ...string) {

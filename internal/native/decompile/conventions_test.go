@@ -3,6 +3,7 @@ package decompile
 import (
 	"os/exec"
 	"slices"
+	"strings"
 	"testing"
 
 	"rea/internal/testenv"
@@ -60,27 +61,57 @@ func TestLongDoubleParametersAndResults(t *testing.T) {
 	}
 }
 
-func TestWipedRegistersHoldNoResults(t *testing.T) {
+func TestResultsThatOnlyCallersShow(t *testing.T) {
 	const source = `#include <stdlib.h>
-struct two { long a, b; };
-int is_zero(const int *p, int n) { return p[n] * n == p[1]; }
-long quotient(long a, long b) { return a / b; }
-int rest(void) { return 1000 % rand(); }
-double scaled(double x, int n) { return x * n + rand(); }
-int rounded(double x, int *p) { return *p = x * 1.5; }
-struct two both(long a, long b, long c) { return (struct two){a * c, b + c}; }
+#define APART __attribute__((noipa)) static
+#define FOUR(x) x; x; x; x;
+APART int *prepare(int *p) { *p = rand(); return p; }
+APART int counted(void) { int n = rand(); if (n < 0) abort(); return n; }
+int second(int *p) { return prepare(p)[1]; }
+void drop(void) { FOUR(FOUR(counted())) }
+int keep(void) { counted(); return counted() > 9; }
+void drop_more(void) { FOUR(FOUR(counted())) }
 `
 	for _, compiler := range []string{"gcc", "aarch64-linux-gnu-gcc"} {
-		for _, mode := range []string{"used-gpr", "used", "all"} {
-			p := load(t, compileWith(t, compiler, source, "-O2", "-fzero-call-used-regs="+mode, "-shared", "-fPIC", "-s"))
-			d := New(p, nil)
-			for name, want := range map[string]string{
-				"is_zero": "int", "quotient": "long", "rest": "int", "scaled": "double", "rounded": "int", "both": "struct pair_i64_i64",
-			} {
-				if r := checked(t, d, entryOf(t, p, name)); r.Returns.String() != want || len(r.Limitations) > 0 {
-					t.Errorf("%s with %s does not plainly give %s: %q\n%s", compiler, mode, want, r.Limitations, r.Text)
-				}
-			}
+		p := load(t, compileWith(t, compiler, source, "-O2", "-shared", "-fPIC", "-fno-toplevel-reorder"))
+		d := New(p, nil)
+		wantAll(t, checked(t, d, entryOf(t, p, "prepare")).Text, "return a1;")
+		wantAll(t, checked(t, d, entryOf(t, p, "keep")).Text, "return counted() >")
+	}
+}
+
+func TestASecondResultOnWindows(t *testing.T) {
+	const source = `__asm__("pair: lea 1(%rcx), %rax\n lea 2(%rcx), %rdx\n ret\n .globl product\n product: sub $40, %rsp\n call pair\n imul %rdx, %rax\n add $40, %rsp\n ret");`
+	object := compileWith(t, "clang", source, "--target=x86_64-windows-msvc", "-c")
+	testenv.Run(t, "lld-link", "/dll", "/noentry", "/export:product", "/out:"+object+".dll", object)
+	p := load(t, object+".dll")
+	wantAll(t, checked(t, New(p, nil), entryOf(t, p, "product")).Text, ".first", ".second")
+}
+
+func TestSpiltParametersAreNoVariableArguments(t *testing.T) {
+	const source = `__asm__(".globl sixth\n sixth: sub $216, %rsp\n mov %r8, 8(%rsp)\n mov %r9, 16(%rsp)\n"
+	".irp n,0,1,2,3,4,5,6,7\n movaps %xmm\\n, 80+16*\\n(%rsp)\n .endr\n"
+	"lea 224(%rsp), %rax\n mov %rax, (%rdi)\n mov 8(%rsp), %rax\n add 16(%rsp), %rax\n add $216, %rsp\n ret");`
+	p := load(t, compile(t, source, "-shared"))
+	wantAll(t, checked(t, New(p, nil), entryOf(t, p, "sixth")).Text, "a6, ...)", "a5 + a6")
+}
+
+func TestAValueThatNothingSetsIsNamed(t *testing.T) {
+	p := load(t, compile(t, `__asm__(".globl lost\n lost: push %rbx\n call rand@plt\n mov (%rsi), %eax\n pop %rbx\n ret");`, "-shared"))
+	wantAll(t, strings.Join(checked(t, New(p, nil), entryOf(t, p, "lost")).Limitations, "\n"), unset)
+}
+
+func TestSystemCallsAreNamed(t *testing.T) {
+	for compiler, call := range map[string]string{
+		"gcc":                   `long r; __asm__ volatile("syscall" : "=a"(r) : "a"(SYS_write), "D"(fd), "S"("hello"), "d"(5) : "rcx", "r11"); return r;`,
+		"i686-linux-gnu-gcc":    `long r; __asm__ volatile("int $0x80" : "=a"(r) : "a"(SYS_write), "b"(fd), "c"("hello"), "d"(5)); return r;`,
+		"aarch64-linux-gnu-gcc": `register long r __asm__("x0") = fd, s __asm__("x1") = (long)"hello", n __asm__("x2") = 5, k __asm__("x8") = SYS_write; __asm__ volatile("svc 0" : "+r"(r) : "r"(s), "r"(n), "r"(k)); return r;`,
+	} {
+		p := load(t, compileWith(t, compiler, "#include <sys/syscall.h>\nlong greet(long fd) { "+call+" }", "-O2", "-shared", "-fPIC", "-s"))
+		r := checked(t, New(p, nil), entryOf(t, p, "greet"))
+		if wantAll(t, r.Text, `__sys_write(a1, "hello", 5)`); len(r.Params) != 1 {
+			t.Errorf("%s: the idle registers are parameters:\n%s", compiler, r.Text)
 		}
+		compileWith(t, compiler, r.Source(), "-c")
 	}
 }

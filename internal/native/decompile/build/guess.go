@@ -103,7 +103,7 @@ func (b *builder) prepared(regs []ir.Reg, unknown bool) int {
 		if v.Op == ssa.Entry && ir.Reg(v.Imm) == r {
 			own, first = unknown && b.Supplied.Has(r), false
 		}
-		if b.isTarget(v) || !first && !own && (!b.set.Has(r) || b.IsFloat(r) && n > 0 || n > 2) {
+		if b.isTarget(v) || b.holdsCanary(v) || !first && !own && (!b.set.Has(r) || b.IsFloat(r) && n > 0 || n > 2) {
 			break
 		}
 	}

@@ -59,6 +59,10 @@ func (b *builder) nameSystemCall(info ir.IntrinsicInfo, args []*ssa.Value) (ir.I
 		return info, args
 	}
 	if call, ok := systemCalls()[syscallKey{b.Image.Architecture, registers[0].Imm}]; ok && registers[0].Op == ir.Const {
+		// Locks make these two, FUTEX_WAIT and FUTEX_WAKE, and all that calls them would get the idle registers as parameters.
+		if op := registers[2]; call.name == "futex" && op.Op == ir.Const && op.Imm&0x7f <= 1 {
+			call.arguments = 4 - int(op.Imm&1)
+		}
 		return ir.IntrinsicInfo{Name: systemCallPrefix + call.name}, registers[1:][:call.arguments]
 	}
 	return info, args

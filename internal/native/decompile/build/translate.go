@@ -119,12 +119,24 @@ func (b *builder) assign(r ir.Reg, v *ssa.Value, purposeful bool) {
 	} else if v.Op == ssa.Frame && r == b.SP && b.block == b.entries[0] {
 		b.StackPointer = min(b.StackPointer, int64(v.Imm))
 	}
+	purposeful = purposeful && (!v.IsConst(0) || !b.holdsSecret(r))
 	v.KeptIn(ssa.Home{Reg: r, InRegister: true})
 	b.put(r, v)
 	b.set.Add(r)
 	if b.fresh.Remove(r); purposeful {
 		b.fresh.Add(r)
 	}
+}
+
+// holdsSecret reports whether r holds the stack canary on arm64, where gcc clears it after each use.
+// In a program with no names, that is a variable that was just compared with the stack.
+func (b *builder) holdsSecret(r ir.Reg) bool {
+	if b.Link == ir.NoReg || b.IsGo() {
+		return false
+	}
+	old := b.get(r)
+	last := b.block.Effects[max(0, len(b.block.Effects)-2):]
+	return isCanary(old) || len(last) == 2 && last[1] == old && old.Op == ir.Load && old.Args[0].Op == ir.Addr && last[0].Op == ir.Load && last[0].Args[0].Op == ssa.Frame
 }
 
 // stackPointer returns the value that stands for the stack pointer once it is set to v.
