@@ -255,12 +255,7 @@ func (b *builder) afterCall(call *ssa.Value, callee Callee) {
 			b.state.regs[i] = undefined[size]
 		}
 	}
-	// A float that the last callee leaves alone may be the result, as when that callee only sets errno.
-	var handedOn abi.RegSet
-	if r := b.Convention.FloatResults[0]; c.Tail && !clobbered.Has(r) && b.get(r).Core().Op >= ir.FAdd && b.get(r).Core().Op <= ir.FDiv {
-		handedOn.Add(r)
-	}
-	b.set, b.fresh, b.outgoing = b.set.And(clobbered.Not()), b.fresh.And(handedOn), nil
+	b.set, b.fresh, b.outgoing = b.set.And(clobbered.Not()), abi.RegSet{}, nil
 	if c.Proto != nil {
 		c.Results = c.Proto.Results
 	} else {
