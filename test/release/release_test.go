@@ -112,7 +112,7 @@ func doesItsJob(t *testing.T, rea ...string) {
 		want string
 	}{
 		{[]string{"--version"}, version.Number},
-		{[]string{"analyze", gzip}, "ELF"},
+		{[]string{"analyze", gzip}, "elf x86_64 executable"},
 		{[]string{"comment", gzip, "main", "seen before"}, ""},
 		{[]string{"decompile", gzip, "main"}, "seen before"},
 		{[]string{"decompile", gzip, "main"}, "getopt_long("},

@@ -80,6 +80,24 @@ void drop_more(void) { FOUR(FOUR(counted())) }
 	}
 }
 
+func TestArgumentsAreHandedOnToAVariadicFunction(t *testing.T) {
+	const source = `#include <stdarg.h>
+#define APART __attribute__((noipa))
+APART static long sum(int n, ...) { va_list l; long s = 0; va_start(l, n); while (n--) s += va_arg(l, long); va_end(l); return s; }
+long forward(long x, long a, long b) { return sum(2, a, b) + 1; }
+double one(int n, ...) { va_list l; va_start(l, n); double d = va_arg(l, double); d += va_arg(l, long); va_end(l); return d; }
+`
+	p := load(t, compile(t, source, "-O2", "-shared", "-fPIC", "-s"))
+	d := New(p, nil)
+	text := checked(t, d, entryOf(t, p, "forward")).Source()
+	if err := exec.Command(compile(t, text+"int main(void) { return forward(0, 20, 30) != 51; }", "-w")).Run(); err != nil {
+		t.Errorf("%v\n%s", err, text)
+	}
+	if notes := strings.Join(checked(t, d, entryOf(t, p, "one")).Limitations, "\n"); strings.Contains(notes, unset) {
+		t.Errorf("the count of floats is taken for an unset value: %s", notes)
+	}
+}
+
 func TestASecondResultOnWindows(t *testing.T) {
 	const source = `__asm__("pair: lea 1(%rcx), %rax\n lea 2(%rcx), %rdx\n ret\n .globl product\n product: sub $40, %rsp\n call pair\n imul %rdx, %rax\n add $40, %rsp\n ret");`
 	object := compileWith(t, "clang", source, "--target=x86_64-windows-msvc", "-c")

@@ -38,16 +38,28 @@ func (b *builder) callee(target *ssa.Value) (*ssa.Value, Callee) {
 	}
 	c := describe()
 	if c.Role == Dispatches && b.Image.Architecture == image.X8664 {
+		b.forget(target)
 		target = b.address(b.get(b.Convention.IntResults[0]))
 		c = describe()
 	}
 	return target, c
 }
 
-// forgetChecked keeps the register in which a guard took its pointer from looking like an argument of the call that follows.
+// forgetChecked keeps the registers that hold the pointer which a guard checked from looking like arguments of the call that follows.
 func (b *builder) forgetChecked() {
+	b.fresh = b.fresh.And(b.readLater.Not())
 	for _, r := range b.IntArgs() {
 		if name := b.Registers[r].Name; name == "ecx" || name == "rcx" {
+			b.fresh.Remove(r)
+			b.set.Remove(r)
+		}
+	}
+}
+
+// forget does the same for the registers that hold v, which is a guard itself.
+func (b *builder) forget(v *ssa.Value) {
+	for _, r := range b.IntArgs() {
+		if b.get(r) == v {
 			b.fresh.Remove(r)
 			b.set.Remove(r)
 		}

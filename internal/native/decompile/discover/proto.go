@@ -226,9 +226,6 @@ func (w *walk) follow(u *use, entry uint64, at abi.Place, depth int) {
 		return
 	}
 	f, in, _ := w.enter(entry, at, depth)
-	if f != nil && f.variadic != nil && f.PtrSize == 8 && slices.Contains(f.Convention.IntArgs[f.variadic.Ints:], at.Reg) {
-		return // whether a variable argument is there is for the caller to show
-	}
 	if f != nil && at.Reg == ir.NoReg && in == nil {
 		for _, callee := range f.tails {
 			w.follow(u, callee, at, depth-1)

@@ -183,7 +183,7 @@ func (e *emitter) intrinsic(v *ssa.Value, result *ctype.Type) *expr {
 		case e.types.IsPointer(a):
 			args = append(args, e.pointerValue(a))
 		case build.IsSystemCall(v):
-			args = append(args, e.plainly(a))
+			args = append(args, e.plainly(a, len(args) == 0))
 		default:
 			args = append(args, e.widen(e.exact(a, false), a.Size))
 		}
@@ -217,13 +217,17 @@ func (e *emitter) intrinsic(v *ssa.Value, result *ctype.Type) *expr {
 	return x
 }
 
-// plainly spells an argument without the widening to its register.
-func (e *emitter) plainly(v *ssa.Value) *expr {
+// plainly spells an argument of a system call without the widening to its register.
+// Only the first is sure to be an int when it looks like a small negative one, as AT_FDCWD does.
+func (e *emitter) plainly(v *ssa.Value, first bool) *expr {
 	switch {
-	case v.Op == ir.Const && v.Imm>>32 == 0 && int32(v.Imm) > -1024:
+	case v.Op == ir.Const && v.Imm>>32 == 0 && (int32(v.Imm) >= 0 || first && int32(v.Imm) > -1024):
 		return e.number(int64(int32(v.Imm)))
 	case (v.Op == ir.ZeroExt || v.Op == ir.SignExt) && v.Args[0].Size == 4 && !e.plan.Named(v):
-		v = v.Args[0]
+		if first {
+			return e.value(v.Args[0], nil)
+		}
+		return e.exact(v.Args[0], v.Op == ir.SignExt)
 	}
 	return e.value(v, nil)
 }
