@@ -87,9 +87,13 @@ func main() {
 			return int(inst.Len)
 		})
 		theirs := rate(code, t.library)
+		verdict := measure.Verdict(len(found.faults) == 0)
+		if filepath.Base(path) == "node" {
+			verdict = "none: it has tables among its code"
+		}
 		measure.Row(fmt.Sprintf("%s (%s)", filepath.Base(path), t.arch.Machine().Name), strconv.Itoa(found.instructions),
 			strconv.Itoa(len(found.faults)-found.refused), strconv.Itoa(found.refused), fmt.Sprintf("%.1f", ours), fmt.Sprintf("%.1f", theirs),
-			fmt.Sprintf("%.0fx", ours/theirs), measure.Verdict(len(found.faults) == 0))
+			fmt.Sprintf("%.0fx", ours/theirs), verdict)
 		faults = append(faults, found.faults[:min(len(found.faults), shownFaults)]...)
 		file.Close()
 	}

@@ -62,6 +62,13 @@ func main() {
 		return
 	}
 	sqlite := func() []string { return []string{systemLibrary("libsqlite3.so.0")} }
+	// These go first: a child's peak memory is never below that of this process when it was started.
+	if *part == "scale" || *part == "all" {
+		reportScale()
+	}
+	if *part == "time" || *part == "all" {
+		reportTime(filesOr(sqlite))
+	}
 	if *part == "compile" || *part == "all" {
 		files := filesOr(func() []string { return append([]string{systemLibrary("libz.so.1")}, sqlite()...) })
 		report("Compile", goalCompile, files, *sample, *seed, *groups, compiles)
@@ -72,12 +79,6 @@ func main() {
 	}
 	if *part == "prototypes" || *part == "all" {
 		reportPrototypes(*groups)
-	}
-	if *part == "time" || *part == "all" {
-		reportTime(filesOr(sqlite))
-	}
-	if *part == "scale" || *part == "all" {
-		reportScale()
 	}
 }
 
