@@ -6,6 +6,7 @@ import (
 	"regexp"
 	"slices"
 	"strings"
+	"sync"
 
 	"rea/internal/native/ctype"
 	"rea/internal/native/decompile/discover"
@@ -65,7 +66,9 @@ func plainName(name string) string {
 }
 
 var (
-	operatorName  = regexp.MustCompile(`\boperator(\(\)|\[\]|<=>|->\*?|<<=?|>>=?|\+\+|--|&&|\|\||[-+*/%^&|<>=!]=?|[~,]) ?`)
+	operatorName = sync.OnceValue(func() *regexp.Regexp {
+		return regexp.MustCompile(`\boperator(\(\)|\[\]|<=>|->\*?|<<=?|>>=?|\+\+|--|&&|\|\||[-+*/%^&|<>=!]=?|[~,]) ?`)
+	})
 	operatorWords = strings.NewReplacer("()", "_call", "[]", "_index", "<=>", "_compare", "->", "_arrow", "<<", "_shl", ">>", "_shr",
 		"++", "_increment", "--", "_decrement", "&&", "_and", "||", "_or", "==", "_eq", "!=", "_ne", "<=", "_le", ">=", "_ge", "<", "_lt", ">", "_gt",
 		"=", "_assign", "+", "_plus", "-", "_minus", "*", "_star", "/", "_divide", "%", "_mod", "^", "_xor", "&", "_bitand", "|", "_bitor",
@@ -77,7 +80,7 @@ func spellOperator(name string) string {
 	if !strings.Contains(name, "operator") {
 		return name
 	}
-	return operatorName.ReplaceAllStringFunc(name, operatorWords.Replace)
+	return operatorName().ReplaceAllStringFunc(name, operatorWords.Replace)
 }
 
 func (w world) IsFunction(addr uint64) bool {
