@@ -127,7 +127,12 @@ func (l *lifter) shiftOrRotate(x ir.Val, n count) (v ir.Val) {
 	if l.nargs == 3 {
 		v = l.c.Binary(ir.Or, v, l.shiftedIn(op, l.read(1), n))
 	}
-	l.c.Set(CF, l.lastOut(op, x, n))
+	carry := l.lastOut(op, x, n)
+	if l.nargs == 3 && n.val != ir.None && l.width(x) < 32 {
+		// A double shift past the width leaves CF undefined, and Intel and AMD differ on it.
+		carry = l.c.Select(l.is(ir.LeU, n.val, l.width(x)), carry, l.c.Undef(1))
+	}
+	l.c.Set(CF, carry)
 	l.resultFlags(v)
 	return v
 }
