@@ -155,7 +155,8 @@ func buildHarness(ctx context.Context, dir string, ptrSize uint8) ([]string, err
 		compiler, emulator = Compiler32, "qemu-i386"
 	}
 	path := filepath.Join(dir, "harness")
-	build := exec.CommandContext(ctx, compiler, "-O1", "-static", "-fno-pie", "-no-pie", "-x", "c", "-", "-o", path)
+	pages := fmt.Sprintf("-Wl,--section-start=.code_page=%#x,--section-start=.data_page=%#x", codeAt, dataAt)
+	build := exec.CommandContext(ctx, compiler, "-O1", "-static", "-fno-pie", "-no-pie", pages, "-x", "c", "-", "-o", path)
 	build.Stdin = bytes.NewReader(harnessSource)
 	if out, err := build.CombinedOutput(); err != nil {
 		return nil, fmt.Errorf("building the harness with %s: %w\n%s", compiler, err, out)

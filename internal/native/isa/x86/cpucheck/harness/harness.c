@@ -10,8 +10,9 @@
 #include <sys/syscall.h>
 #include <unistd.h>
 
-#define CODE ((uint8_t *)0x20000000)
-#define DATA ((uint8_t *)0x30000000)
+// The linker places these two pages. Mapped at run time, they could collide with the randomly placed heap.
+uint8_t code_page[4096] __attribute__((section(".code_page"))), data_page[4096] __attribute__((section(".data_page")));
+
 #define GS_BASE 0x40
 #define ARCH_SET_GS 0x1001
 
@@ -35,7 +36,7 @@ struct {
   uint8_t rest[352];
 } __attribute__((aligned(16))) fx;
 
-uintptr_t saved_sp, entry = (uintptr_t)CODE;
+uintptr_t saved_sp, entry = (uintptr_t)code_page;
 void enter(void), fell_through(void), branched(void);
 
 #ifdef __x86_64__
@@ -78,10 +79,10 @@ static void place_jump(uint8_t *at, void (*to)(void)) {
 }
 
 static void execute(void) {
-  memcpy(CODE, state.code, state.length);
-  place_jump(CODE + state.length, fell_through);
-  place_jump(CODE + state.length + 5, branched);
-  memcpy(DATA, state.data, sizeof state.data);
+  memcpy(code_page, state.code, state.length);
+  place_jump(code_page + state.length, fell_through);
+  place_jump(code_page + state.length + 5, branched);
+  memcpy(data_page, state.data, sizeof state.data);
   fx.control = state.control, fx.status = state.status, fx.tags = state.live, fx.mxcsr = 0x1f80;
   for (int i = 0; i < 8; i++) {
     double value;
@@ -90,7 +91,7 @@ static void execute(void) {
     if (state.mmx) fx.st[i].raw[0] = state.fpu[i];
   }
   enter();
-  memcpy(state.data, DATA, sizeof state.data);
+  memcpy(state.data, data_page, sizeof state.data);
   int top = fx.status >> 11 & 7;
   state.control = fx.control, state.status = fx.status, state.live = fx.tags >> top | fx.tags << (8 - top);
   for (int i = 0; i < 8; i++) {
@@ -101,10 +102,8 @@ static void execute(void) {
 
 int main(void) {
   static char fault_stack[1 << 17];
-  int flags = MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE;
-  if (mmap(CODE, 4096, PROT_READ | PROT_WRITE | PROT_EXEC, flags, -1, 0) != CODE ||
-      mmap(DATA, 4096, PROT_READ | PROT_WRITE, flags, -1, 0) != DATA) {
-    perror("mmap");
+  if (mprotect(code_page, sizeof code_page, PROT_READ | PROT_WRITE | PROT_EXEC) != 0) {
+    perror("mprotect");
     return 1;
   }
   if (!__builtin_cpu_supports("avx")) {
