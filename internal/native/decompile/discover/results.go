@@ -72,7 +72,7 @@ func (r *reader) readResults() {
 				}
 				// A register that the result was copied from is no second result.
 				copied := i > 0 && r.IsFloat(reg) == r.IsFloat(results[i-1]) && returns[b][i].Core() == returns[b][i-1].Core()
-				o.purposeful = o.purposeful || !copied && r.accumulated(returns[b][i], others, accumulationReach)
+				o.purposeful = o.purposeful || !copied && r.accumulated(returns[b][i], others)
 				nulls = append(nulls, r.returned(returns[b][i], b, read)...)
 			}
 		}
@@ -142,7 +142,7 @@ func (r *reader) alsoNeeded(needed []bool, returns map[*ssa.Block][]*ssa.Value, 
 	all := slices.Clone(needed)
 	var work []*ssa.Value
 	for _, values := range returns {
-		if r.accumulated(values[i], needed, accumulationReach) {
+		if r.accumulated(values[i], needed) {
 			work = append(work, values[i])
 		}
 	}
@@ -152,35 +152,6 @@ func (r *reader) alsoNeeded(needed []bool, returns map[*ssa.Block][]*ssa.Value, 
 		}
 	}
 	return all
-}
-
-// accumulationReach is how far back from a result its loop may be. Arithmetic on floats counts 1, and any other step 2.
-const accumulationReach = 6
-
-// accumulated reports whether v comes from a loop that has no other use for it.
-func (r *reader) accumulated(v *ssa.Value, needed []bool, depth int) bool {
-	if needed[v.ID] || depth <= 0 || v.Block != nil && v.Op != ssa.Phi {
-		return false
-	}
-	if v.Op == ssa.Phi && r.Graph.Loop[v.Block.ID] == v.Block.ID {
-		if slices.ContainsFunc(v.Args, func(a *ssa.Value) bool { return computedFrom(a, v, false, 4) }) {
-			return true
-		}
-	}
-	if v.Op < ir.FAdd || v.Op > ir.FDiv {
-		depth--
-	}
-	return slices.ContainsFunc(v.Args, func(a *ssa.Value) bool { return r.accumulated(a, needed, depth-1) })
-}
-
-// computedFrom reports whether v is worked out from phi, and is not just what is left of it.
-func computedFrom(v, phi *ssa.Value, changed bool, depth int) bool {
-	if v == phi || depth == 0 || v.Op == ir.Insert || v.Block != nil && v.Op != ssa.Phi {
-		return v == phi && changed
-	}
-	return slices.ContainsFunc(v.Args, func(a *ssa.Value) bool {
-		return computedFrom(a, phi, changed || v.Op != ssa.Phi && v.Core() == v, depth-1)
-	})
 }
 
 func (r *reader) readOutput(o *output, v *ssa.Value) {
