@@ -124,13 +124,10 @@ func (l *lifter) shiftOrRotate(x ir.Val, n count) (v ir.Val) {
 		op = ir.ShrS
 	}
 	v = l.shifted(op, x, n)
+	carry := l.lastOut(op, x, n)
 	if l.nargs == 3 {
 		v = l.c.Binary(ir.Or, v, l.shiftedIn(op, l.read(1), n))
-	}
-	carry := l.lastOut(op, x, n)
-	if l.nargs == 3 && n.val != ir.None && l.width(x) < 32 {
-		// A double shift past the width leaves CF undefined, and Intel and AMD differ on it.
-		carry = l.c.Select(l.is(ir.LeU, n.val, l.width(x)), carry, l.c.Undef(1))
+		carry = l.undefinedPast(l.width(x), n, carry)
 	}
 	l.c.Set(CF, carry)
 	l.resultFlags(v)
@@ -151,10 +148,15 @@ func (l *lifter) shiftedIn(op ir.Op, x ir.Val, n count) ir.Val {
 	}
 	rest := l.with(ir.And, l.c.Binary(ir.Sub, l.like(n.val, width), n.val), width-1)
 	v := l.c.Select(l.is(ir.Eq, n.val, 0), l.like(x, 0), l.c.Binary(back, x, rest))
-	if width < 32 {
-		v = l.c.Select(l.is(ir.LeU, n.val, width), v, l.c.Undef(l.c.Size(x)))
+	return l.undefinedPast(width, n, v)
+}
+
+// undefinedPast is v, or undefined when a variable count passes the width, as a double shift's result and CF are.
+func (l *lifter) undefinedPast(width uint64, n count, v ir.Val) ir.Val {
+	if n.val == ir.None || width >= 32 {
+		return v
 	}
-	return v
+	return l.c.Select(l.is(ir.LeU, n.val, width), v, l.c.Undef(l.c.Size(v)))
 }
 
 // rotateThroughCarry rotates by forward; back is the opposite shift.
